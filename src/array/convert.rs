@@ -1,0 +1,123 @@
+//! Flat values from one element type to another.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::cast;
+use arrow::datatypes::DataType;
+use num_traits::AsPrimitive;
+
+use super::element::{Element, Number, dispatch, slice, vectorized, with_float, with_number};
+use crate::{DType, Result};
+
+/// Converts like `numpy.astype`, except that a value that `to` cannot hold becomes null.
+pub(crate) fn to_dtype(values: &ArrayRef, to: DType) -> Result<ArrayRef> {
+    if *values.data_type() == to.to_arrow() {
+        return Ok(values.clone());
+    }
+    let from = DType::from_arrow(values.data_type())?;
+    if *values.data_type() != from.to_arrow() {
+        return to_dtype(&cast(values, &from.to_arrow())?, to);
+    }
+    if from.is_text() != to.is_text() && from != DType::String && to != DType::String {
+        bail!(Type, "cannot cast {from} to {to}");
+    }
+    let complete = values.null_count() == 0;
+    let converted = match (from, to) {
+        (DType::Bool, DType::UInt8) if complete => unpack(values.as_boolean().values()),
+        (DType::Float16, _) if to != DType::Float32 => return to_dtype(&cast(values, &DataType::Float32)?, to),
+        (_, DType::Float16) if from != DType::Float64 => return to_dtype(&to_dtype(values, DType::Float64)?, to),
+        (DType::Float64, DType::Float16) if complete => {
+            half::f16::into_array(slice(values).iter().copied().map(round_to_half).collect())
+        }
+        (_, DType::Float32 | DType::Float64) if complete && from == from.working_type() && !from.is_text() => {
+            with_number!(from, T => with_float!(to, F => widen::<T, F>(slice(values))))
+        }
+        _ => cast(values, &to.to_arrow())?,
+    };
+    if from.is_float() && to.is_float() && to.width() < from.width() {
+        mark_overflow(values, converted)
+    } else {
+        Ok(converted)
+    }
+}
+
+/// Rounds once. Going through the nearest `f32` would round twice, so an inexact one is made odd first.
+fn round_to_half(value: f64) -> half::f16 {
+    let near = value as f32;
+    if !near.is_finite() || f64::from(near) == value {
+        return half::f16::from_f32(near);
+    }
+    let truncated = near.to_bits() - u32::from(f64::from(near).abs() > value.abs());
+    half::f16::from_f32(f32::from_bits(truncated | 1))
+}
+
+/// Narrows the result of arithmetic, where overflow is infinity and not an error.
+pub(crate) fn round_to(values: ArrayRef, to: DType) -> Result<ArrayRef> {
+    match (values.data_type(), to) {
+        (DataType::Float64, DType::Float32) => Ok(widen::<f64, f32>(slice(&values))),
+        (DataType::Float32 | DataType::Float64, DType::Float16) => {
+            let wide = to_dtype(&values, DType::Float64)?;
+            Ok(half::f16::into_array(slice(&wide).iter().copied().map(round_to_half).collect()))
+        }
+        _ => to_dtype(&values, to),
+    }
+}
+
+fn widen<T: Number + AsPrimitive<F>, F: Number>(values: &[T]) -> ArrayRef {
+    F::into_array(vectorized(
+        #[inline(always)]
+        || values.iter().map(|value| value.as_()).collect(),
+    ))
+}
+
+fn unpack(bits: &BooleanBuffer) -> ArrayRef {
+    u8::into_array(bits.iter().map(u8::from).collect())
+}
+
+pub(crate) fn pack(bytes: &[u8]) -> ArrayRef {
+    Arc::new(BooleanArray::new(BooleanBuffer::collect_bool(bytes.len(), |at| bytes[at] != 0), None))
+}
+
+fn mark_overflow(source: &ArrayRef, narrowed: ArrayRef) -> Result<ArrayRef> {
+    let infinite = |values: &ArrayRef| {
+        Ok(dispatch!(DType::from_arrow(values.data_type())?, T => {
+            let values = slice::<T>(values);
+            BooleanBuffer::collect_bool(values.len(), |at| values[at].is_infinite())
+        }, [Float16: half::f16, Float32: f32, Float64: f64], other => bail!(Type, "expected floats, but found {other}")))
+    };
+    let after = infinite(&narrowed)?;
+    if after.count_set_bits() == 0 {
+        return Ok(narrowed);
+    }
+    let overflowed = BooleanArray::new(&after & &!&infinite(source)?, None);
+    Ok(arrow::compute::nullif(&narrowed, &overflowed)?)
+}
+
+/// One element as an error message shows it.
+pub(crate) fn show(values: &dyn Array, position: usize) -> String {
+    arrow::util::display::array_value_to_string(values, position).unwrap_or_default()
+}
+
+pub(crate) fn without_nulls(values: &ArrayRef) -> Result<ArrayRef> {
+    if values.nulls().is_none() {
+        return Ok(values.clone());
+    }
+    Ok(arrow::array::make_array(values.to_data().into_builder().nulls(None).build()?))
+}
+
+/// Which values differ from the fill of a sparse tensor: zero, false or empty.
+pub(crate) fn nonzero(values: &ArrayRef) -> Result<BooleanBuffer> {
+    let measured = if DType::from_arrow(values.data_type())?.is_text() {
+        arrow::compute::kernels::length::length(values)?
+    } else {
+        values.clone()
+    };
+    Ok(to_dtype(&measured, DType::Bool)?.as_boolean().values().clone())
+}
+
+/// `count` zeros, falses or empty strings.
+pub(crate) fn zeros(dtype: DType, count: usize) -> Result<ArrayRef> {
+    without_nulls(&arrow::array::new_null_array(&dtype.to_arrow(), count))
+}

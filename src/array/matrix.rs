@@ -1,0 +1,3 @@
+pub struct BlockMatrix;
+pub struct CompressedMatrix;
+pub struct CoordinateMatrix;

@@ -1,0 +1,32 @@
+//! Typed views of Arrow arrays, and ways to build them.
+
+mod builder;
+pub(crate) mod convert;
+pub(crate) mod decode;
+mod display;
+pub(crate) mod element;
+pub(crate) mod encode;
+pub(crate) mod gather;
+pub(crate) mod json;
+mod list;
+mod matrix;
+mod nd;
+pub(crate) mod nested;
+mod offsets;
+mod ragged;
+pub(crate) mod respell;
+mod rows;
+pub(crate) mod sparse;
+pub(crate) mod strided;
+mod tensor_array;
+
+pub use builder::TensorBuilder;
+pub use element::{Element, Number};
+pub use list::TensorList;
+pub use matrix::{BlockMatrix, CompressedMatrix, CoordinateMatrix};
+pub use nested::RaggedOptions;
+pub use offsets::Offsets;
+pub(crate) use rows::valid_in_all;
+pub use sparse::Indices;
+pub use tensor_array::TensorArray;
+pub(crate) use tensor_array::{Body, Frame};

@@ -1,0 +1,191 @@
+//! The strided copy behind slicing, transposing and broadcasting, compiled once per element width.
+
+use smallvec::SmallVec;
+
+use super::element::vectorized;
+
+/// One axis of a view: how many steps, and how many elements apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stride {
+    pub count: usize,
+    pub step: isize,
+}
+
+pub(crate) type Strides = SmallVec<[Stride; 8]>;
+
+/// Drops axes of one step and joins neighbours that walk on as one.
+pub(crate) fn simplify(axes: &[Stride]) -> Strides {
+    let mut joined = Strides::new();
+    for &axis in axes.iter().filter(|axis| axis.count != 1) {
+        match joined.last_mut() {
+            Some(outer) if outer.step == axis.step * axis.count as isize => {
+                *outer = Stride { count: outer.count * axis.count, step: axis.step };
+            }
+            _ => joined.push(axis),
+        }
+    }
+    joined
+}
+
+/// Calls `visit` with the position of each point of `axes`, in row-major order.
+#[inline(always)]
+fn walk(axes: &[Stride], start: usize, mut visit: impl FnMut(usize)) {
+    let (last, outer) = axes.split_last().unwrap_or((&Stride { count: 1, step: 0 }, &[]));
+    let mut counters = SmallVec::<[usize; 8]>::from_elem(0, outer.len());
+    let mut base = start as isize;
+    'lines: loop {
+        for nth in 0..last.count as isize {
+            visit((base + nth * last.step) as usize);
+        }
+        for (counter, axis) in counters.iter_mut().zip(outer).rev() {
+            *counter += 1;
+            base += axis.step;
+            if *counter < axis.count {
+                continue 'lines;
+            }
+            *counter = 0;
+            base -= axis.step * axis.count as isize;
+        }
+        return;
+    }
+}
+
+/// Appends the view of `source` that begins at `start`.
+pub(crate) fn copy<T: Copy + Default>(source: &[T], start: usize, axes: &[Stride], out: &mut Vec<T>) {
+    if axes.iter().any(|axis| axis.count == 0) {
+        return;
+    }
+    let axes = simplify(axes);
+    macro_rules! for_small {
+        ($size:expr, $loop:ident($($argument:expr),+)) => {
+            match $size {
+                2 => $loop::<T, 2>($($argument),+),
+                3 => $loop::<T, 3>($($argument),+),
+                _ => $loop::<T, 4>($($argument),+),
+            }
+        };
+    }
+    match *axes {
+        [] => out.push(source[start]),
+        [ref outer @ .., pixels, Stride { count: channels @ 2..=4, step: 1 }]
+            if pixels.step == -(channels as isize) =>
+        {
+            for_small!(channels, reverse_groups(source, start, outer, pixels.count, out));
+        }
+        [ref outer @ .., Stride { count, step: 1 }] => {
+            walk(outer, start, |at| out.extend_from_slice(&source[at..at + count]))
+        }
+        [ref outer @ .., Stride { count, step: 0 }] => {
+            walk(outer, start, |at| out.resize(out.len() + count, source[at]))
+        }
+        [ref outer @ .., pixels, Stride { count: channels @ 2..=4, step }] if pixels.count > 4 => {
+            for_small!(channels, interleave(source, start, outer, pixels, step, out));
+        }
+        [ref outer @ .., Stride { count, step: -1 }] => reverse_groups::<T, 1>(source, start, outer, count, out),
+        [ref outer @ .., Stride { count, step: step @ 2..=4 }] => {
+            for_small!(step, every_nth(source, start, outer, count, out))
+        }
+        [ref outer @ .., Stride { count, step }] => walk(outer, start, |at| {
+            out.extend((0..count as isize).map(|nth| source[(at as isize + nth * step) as usize]));
+        }),
+    }
+}
+
+/// Makes room for `count` more values, so that a loop can store them without a capacity check.
+#[inline(always)]
+fn grow<T: Copy + Default>(out: &mut Vec<T>, count: usize) -> &mut [T] {
+    let old = out.len();
+    out.resize(old + count, T::default());
+    &mut out[old..]
+}
+
+/// A horizontal flip: the pixels backwards, the `N` channels of each in order.
+fn reverse_groups<T: Copy + Default, const N: usize>(
+    source: &[T],
+    start: usize,
+    outer: &[Stride],
+    count: usize,
+    out: &mut Vec<T>,
+) {
+    vectorized(
+        #[inline(always)]
+        || {
+            walk(
+                outer,
+                start,
+                #[inline(always)]
+                |at| {
+                    let line = source[at + N - count * N..at + N].as_chunks::<N>().0;
+                    for (to, from) in grow(out, count * N).as_chunks_mut::<N>().0.iter_mut().zip(line.iter().rev()) {
+                        *to = std::array::from_fn(|channel| from[channel]);
+                    }
+                },
+            )
+        },
+    )
+}
+
+/// One channel out of `N`, as in HWC to CHW.
+fn every_nth<T: Copy + Default, const N: usize>(
+    source: &[T],
+    start: usize,
+    outer: &[Stride],
+    count: usize,
+    out: &mut Vec<T>,
+) {
+    vectorized(
+        #[inline(always)]
+        || {
+            walk(
+                outer,
+                start,
+                #[inline(always)]
+                |at| {
+                    let last = at + (count - 1) * N;
+                    let line = grow(out, count);
+                    for (to, from) in line.iter_mut().zip(source[at..last].as_chunks::<N>().0) {
+                        *to = from[0];
+                    }
+                    line[count - 1] = source[last];
+                },
+            )
+        },
+    )
+}
+
+/// `N` planes into the channels of each pixel, as in CHW to HWC.
+fn interleave<T: Copy + Default, const N: usize>(
+    source: &[T],
+    start: usize,
+    outer: &[Stride],
+    pixels: Stride,
+    plane_step: isize,
+    out: &mut Vec<T>,
+) {
+    vectorized(
+        #[inline(always)]
+        || {
+            walk(
+                outer,
+                start,
+                #[inline(always)]
+                |at| {
+                    let line = grow(out, pixels.count * N).as_chunks_mut::<N>().0;
+                    let plane = |channel: usize| at.wrapping_add_signed(channel as isize * plane_step);
+                    if pixels.step == 1 {
+                        let planes: [&[T]; N] = std::array::from_fn(|channel| &source[plane(channel)..][..line.len()]);
+                        for (pixel, to) in line.iter_mut().enumerate() {
+                            *to = std::array::from_fn(|channel| planes[channel][pixel]);
+                        }
+                    } else {
+                        for (pixel, to) in line.iter_mut().enumerate() {
+                            *to = std::array::from_fn(|channel| {
+                                source[plane(channel).wrapping_add_signed(pixel as isize * pixels.step)]
+                            });
+                        }
+                    }
+                },
+            )
+        },
+    )
+}

@@ -1,0 +1,26 @@
+//! Sizes past which input is refused before anything large is allocated.
+
+/// Axes of one tensor, which is also the deepest nesting of lists.
+pub const MAX_RANK: usize = 32;
+
+/// Elements of one dense tensor. Arrow counts them in 32 bits.
+pub const MAX_DENSE_ELEMENTS: usize = i32::MAX as usize;
+
+/// Logical elements of one sparse tensor.
+pub const MAX_SPARSE_ELEMENTS: usize = i64::MAX as usize;
+
+/// Bytes that one call may make beyond what it was given, as in padding or making sparse tensors dense.
+pub const MAX_EXPANSION_BYTES: usize = 16 << 30;
+
+/// Bytes of one file header, and of one line of a text file.
+pub const MAX_HEADER_BYTES: usize = 256 << 20;
+
+pub(crate) fn check_expansion(elements: usize, width: usize) -> crate::Result<()> {
+    let bytes = elements as u128 * width as u128;
+    ensure!(
+        bytes <= MAX_EXPANSION_BYTES as u128,
+        Limit,
+        "the result would take {bytes} bytes, and the limit for one batch is {MAX_EXPANSION_BYTES}"
+    );
+    Ok(())
+}

@@ -1,0 +1,21 @@
+//! All integration tests, in one binary so that they link once.
+
+mod arrays;
+#[cfg(feature = "cli")]
+mod cli;
+mod conformance;
+#[cfg(feature = "io")]
+mod dataset;
+#[cfg(feature = "io")]
+mod files;
+mod json;
+mod kernels;
+#[cfg(feature = "io")]
+mod numpy_files;
+#[cfg(feature = "io")]
+mod parquet;
+mod shuffle;
+#[cfg(feature = "sql")]
+mod sql;
+#[cfg(feature = "io")]
+mod text_files;
