@@ -1,0 +1,125 @@
+//! Whether two fields hold the same thing however they spell it, and moving arrays between such fields.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Field, Fields, SchemaRef};
+
+use crate::array::respell::respell_array;
+use crate::types::field::{Form, is_declared, respell};
+use crate::{Result, TensorType, label_names};
+
+/// Columns that can hold both `expected` and `found`, spelt as in `expected`. Both have standard fields.
+///
+/// `origin` tells in errors where `expected` comes from.
+pub(super) fn merge(expected: &Fields, found: &Fields, origin: &str) -> Result<Fields> {
+    let names = |fields: &Fields| fields.iter().map(|field| field.name().clone()).collect::<Vec<_>>();
+    let (wanted, given) = (names(expected), names(found));
+    ensure!(wanted == given, Type, "expected the columns {wanted:?} as in {origin}, but found {given:?}");
+    let merged = expected.iter().zip(found).map(|(a, b)| merge_field(a, b, origin).map_err(|e| e.in_column(a.name())));
+    merged.collect()
+}
+
+fn merge_field(expected: &Field, found: &Field, origin: &str) -> Result<Field> {
+    match (expected.data_type(), found.data_type()) {
+        (DataType::Null, _) => return Ok(found.clone().with_name(expected.name()).with_nullable(true)),
+        (_, DataType::Null) => return Ok(expected.clone().with_nullable(true)),
+        _ => {}
+    }
+    let (wanted, given) = (label_names(expected)?, label_names(found)?);
+    let shown = |names: &Option<Vec<String>>| names.as_ref().map_or("none".into(), |names| format!("{names:?}"));
+    ensure!(
+        wanted == given,
+        Type,
+        "expected the label names {} as in {origin}, but found {}",
+        shown(&wanted),
+        shown(&given)
+    );
+
+    let parsed = |field| TensorType::from_field(field).ok().map(|ty| ty.with_large_offsets(false));
+    let unlike = || error!(Shape, "expected {} as in {origin}, but found {}", describe(expected), describe(found));
+    if (is_declared(expected) || is_declared(found)) && parsed(expected) != parsed(found) {
+        return Err(unlike());
+    }
+    // Lists are described whole, as their sizes make one shape.
+    let item = |a, b| match merge_field(a, b, origin) {
+        Err(error) if error.kind() == crate::ErrorKind::Shape && parsed(expected).is_some() => Err(unlike()),
+        other => other.map(Arc::new),
+    };
+    use DataType::{Binary, BinaryView, FixedSizeList, LargeBinary, LargeList, LargeUtf8, List, Map, Utf8, Utf8View};
+    let data_type = match (expected.data_type(), found.data_type()) {
+        (List(a), List(b) | LargeList(b)) => List(item(a, b)?),
+        (LargeList(a), List(b) | LargeList(b)) => LargeList(item(a, b)?),
+        (FixedSizeList(a, m), FixedSizeList(b, n)) if m == n => FixedSizeList(item(a, b)?, *m),
+        (DataType::Struct(a), DataType::Struct(b)) => DataType::Struct(merge(a, b, origin)?),
+        (Map(a, sorted), Map(b, _)) => Map(item(a, b)?, *sorted),
+        (same @ (Utf8 | LargeUtf8 | Utf8View), Utf8 | LargeUtf8 | Utf8View)
+        | (same @ (Binary | LargeBinary | BinaryView), Binary | LargeBinary | BinaryView) => same.clone(),
+        (a, b) if a == b => a.clone(),
+        _ => return Err(unlike()),
+    };
+    Ok(expected.clone().with_data_type(data_type).with_nullable(expected.is_nullable() || found.is_nullable()))
+}
+
+fn describe(field: &Field) -> String {
+    match TensorType::from_field(field) {
+        Ok(ty) if is_declared(field) => {
+            ty.dim_names().map_or(ty.to_string(), |names| format!("{ty} with the axes {names:?}"))
+        }
+        Ok(ty) if ty.rank() > 0 => format!("plain lists of {ty}"),
+        _ => field.data_type().to_string(),
+    }
+}
+
+/// Turns batches of some fields into batches of a schema that [`merge`] accepts for them, checking their tensors.
+pub(super) struct Conformer {
+    /// Each incoming field, and its type once it is spelt in `form`.
+    incoming: Vec<(Field, DataType)>,
+    schema: SchemaRef,
+    form: Form,
+}
+
+impl Conformer {
+    pub(super) fn new<'a>(from: impl IntoIterator<Item = &'a Field>, schema: SchemaRef, form: Form) -> Result<Self> {
+        let incoming = from.into_iter().map(|field| Ok((field.clone(), respell(field, form)?.data_type().clone())));
+        Ok(Self { incoming: incoming.collect::<Result<_>>()?, schema, form })
+    }
+
+    pub(super) fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let convert = |column: &ArrayRef, (from, spelt): &(Field, DataType), to: &Field| {
+            let column = respell_array(column, from, spelt, self.form)?;
+            Ok(if column.data_type() == to.data_type() { column } else { cast(&column, to.data_type())? })
+        };
+        let columns = batch.columns().iter().zip(&self.incoming).zip(self.schema.fields());
+        let columns = columns.map(|((column, from), to)| {
+            convert(column, from, to).map_err(|error: crate::Error| error.in_column(to.name()))
+        });
+        batch_of(&self.schema, columns.collect::<Result<_>>()?, batch.num_rows())
+    }
+}
+
+/// A batch that knows its row count even without columns.
+pub(crate) fn batch_of(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &options)?)
+}
+
+/// Every field spelt in `form`.
+pub(super) fn respell_all(fields: &Fields, form: Form) -> Result<Fields> {
+    fields.iter().map(|field| respell(field, form).map_err(|error| error.in_column(field.name()))).collect()
+}
+
+/// `batches`, which start at row `first` of their file, through a conversion whose errors count rows from 0.
+pub(super) fn convert_each(
+    batches: super::Batches,
+    mut first: usize,
+    convert: impl Fn(&RecordBatch) -> Result<RecordBatch> + Send + 'static,
+) -> super::Batches {
+    Box::new(batches.map(move |batch| {
+        let batch = batch?;
+        let converted = convert(&batch).map_err(|error| error.map_row(|row| first + row));
+        first += batch.num_rows();
+        converted
+    }))
+}

@@ -1,0 +1,183 @@
+//! Many files read as one table.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{Schema, SchemaRef};
+
+use super::agreement::{Conformer, convert_each, merge, respell_all};
+use super::guard::guarded;
+use super::producers::{self, GivenShape, Survey};
+use super::source::Source;
+use super::{Batches, Format, ReadOptions, listing, partitions};
+use crate::Result;
+use crate::types::field::Form;
+
+/// One file of a table.
+#[derive(Clone, Debug)]
+pub(crate) struct TableFile {
+    pub path: PathBuf,
+    pub source: Arc<dyn Source>,
+}
+
+impl TableFile {
+    /// Runs `work`, so that its errors and panics become errors that name this file.
+    pub(crate) fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        attempt(&self.path, work)
+    }
+}
+
+fn attempt<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    guarded(work).map_err(|error| error.in_place(path.display()))
+}
+
+/// The names of the arrays in an `.npz` or safetensors file, for [`ReadOptions::with_member`]. Anything else has none,
+/// SciPy's `.npz`, folders and globs included.
+pub fn members(path: &Path, options: &ReadOptions) -> Result<Vec<String>> {
+    let format = options.unread()?.value("format")?.or_else(|| Format::from_path(path));
+    attempt(path, || format.filter(|_| path.is_file()).map_or(Ok(Vec::new()), |format| format.members(path)))
+}
+
+/// Files with the same columns, read one after another. Whoever wrote them, their tensors come out standard.
+#[derive(Clone, Debug)]
+pub struct Table {
+    files: Arc<[TableFile]>,
+    standard: SchemaRef,
+    tagged: SchemaRef,
+}
+
+impl Table {
+    /// Opens files, folders and globs, in the order given. The files of a folder or a glob come in name order,
+    /// without those whose names start with `.` or `_`. Folders named `key=value` add columns.
+    ///
+    /// # Errors
+    /// If a path has no files, a file is damaged, or two files differ in their columns, shapes or label names.
+    pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: &ReadOptions) -> Result<Self> {
+        let mut options = options.unread()?;
+        let format: Option<Format> = options.value("format")?;
+        let shape = GivenShape::from_options(&mut options)?;
+        let (mut files, mut folders) = (Vec::new(), Vec::new());
+        for given in paths {
+            for listed in attempt(given.as_ref(), || listing::list(given.as_ref(), format))? {
+                let source = attempt(&listed.path, || {
+                    let (format, mut options) =
+                        (format.map_or_else(|| Format::require(&listed.path), Ok)?, options.clone());
+                    let source = format.open(&listed.path, &mut options)?;
+                    options.finish().map(|()| source)
+                })?;
+                files.push(TableFile { path: listed.path, source });
+                folders.push(listed.folders);
+            }
+        }
+        let mut survey = Survey::new(files.clone());
+        for file in &mut files {
+            file.source = file.attempt(|| {
+                let source = producers::adopt(file.source.clone(), &mut survey)?;
+                shape.as_ref().map_or(Ok(source.clone()), |shape| shape.impose(source))
+            })?;
+        }
+        partitions::add_columns(&mut files, &folders)?;
+        Self::of_files(files)
+    }
+
+    fn of_files(files: Vec<TableFile>) -> Result<Self> {
+        let Some(first) = files.first() else { bail!(Value, "expected at least one file to read") };
+        let standard = |file: &TableFile| respell_all(file.source.schema().fields(), Form::Standard);
+        let (mut fields, origin) = (first.attempt(|| standard(first))?, first.path.display().to_string());
+        for file in &files[1..] {
+            fields = file.attempt(|| merge(&fields, &standard(file)?, &origin))?;
+        }
+        let tagged = Arc::new(Schema::new(respell_all(&fields, Form::Tagged)?));
+        let metadata = producers::without_foreign_keys(first.source.schema().metadata());
+        Ok(Self { standard: Arc::new(Schema::new_with_metadata(fields, metadata)), tagged, files: files.into() })
+    }
+
+    /// The columns.
+    pub fn schema(&self) -> SchemaRef {
+        self.standard.clone()
+    }
+
+    /// The number of rows, if the files tell it without being read.
+    pub fn rows(&self) -> Option<usize> {
+        self.files.iter().try_fold(0usize, |sum, file| sum.checked_add(file.source.rows()?))
+    }
+
+    /// All rows in order, in batches of about a megabyte. Errors name the file, the column and the row in that file.
+    pub fn read(&self) -> Batches {
+        self.read_files((0..self.standard.fields().len()).collect())
+    }
+
+    /// Like [`read`](Self::read), for the columns at these positions, in the order given.
+    pub fn read_columns(&self, columns: &[usize]) -> Result<Batches> {
+        self.check_columns(columns).map(|()| self.read_files(columns.to_vec()))
+    }
+
+    fn read_files(&self, columns: Vec<usize>) -> Batches {
+        let table = self.clone();
+        let mut batches = (0..self.files.len()).flat_map(move |file| {
+            table.read_part(file, &columns, None, Form::Standard).unwrap_or_else(|e| Box::new(std::iter::once(Err(e))))
+        });
+        until_error(move || batches.next().transpose())
+    }
+
+    pub(crate) fn files(&self) -> &[TableFile] {
+        &self.files
+    }
+
+    /// The tagged schema has no metadata of its own, which query plans would compare.
+    pub(crate) fn schema_in(&self, form: Form) -> SchemaRef {
+        if form == Form::Tagged { self.tagged.clone() } else { self.standard.clone() }
+    }
+
+    /// Some columns of one file. Only a source that splits takes a range of `rows`.
+    pub(crate) fn read_part(
+        &self,
+        file: usize,
+        columns: &[usize],
+        rows: Option<Range<usize>>,
+        form: Form,
+    ) -> Result<Batches> {
+        let (file, first) = (self.files[file].clone(), rows.as_ref().map_or(0, |rows| rows.start));
+        let conformer = self.conformer(&file, columns, form)?;
+        let batches = file.attempt(|| file.source.read(columns, rows))?;
+        let mut batches = convert_each(batches, first, move |batch| conformer.apply(batch));
+        Ok(until_error(move || file.attempt(|| batches.next().transpose())))
+    }
+
+    /// Some columns of any rows of one file, in the order given.
+    pub(crate) fn take_part(&self, file: usize, columns: &[usize], rows: &[usize], form: Form) -> Result<RecordBatch> {
+        let file = &self.files[file];
+        let conformer = self.conformer(file, columns, form)?;
+        file.attempt(|| {
+            conformer.apply(&file.source.take(columns, rows)?).map_err(|error| error.map_row(|nth| rows[nth]))
+        })
+    }
+
+    fn conformer(&self, file: &TableFile, columns: &[usize], form: Form) -> Result<Conformer> {
+        self.check_columns(columns)?;
+        let (stored, wanted) = (file.source.schema(), self.schema_in(form).project(columns)?);
+        Conformer::new(columns.iter().map(|&column| stored.field(column)), Arc::new(wanted), form)
+    }
+
+    fn check_columns(&self, columns: &[usize]) -> Result<()> {
+        let count = self.standard.fields().len();
+        match columns.iter().find(|&&column| column >= count) {
+            Some(column) => bail!(Index, "column {column} is out of range for a table of {count} columns"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// What `next` gives, up to and including its first error.
+fn until_error(next: impl FnMut() -> Result<Option<RecordBatch>> + Send + 'static) -> Batches {
+    let mut next = Some(next);
+    Box::new(std::iter::from_fn(move || {
+        let item = next.as_mut()?().transpose();
+        if !matches!(item, Some(Ok(_))) {
+            next = None;
+        }
+        item
+    }))
+}
