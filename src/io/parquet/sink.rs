@@ -1,0 +1,220 @@
+//! Writes a Parquet file in row groups sized by bytes, with tensor columns on the fast path.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, RecordBatch};
+use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use parquet::arrow::arrow_writer::{
+    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
+};
+use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
+use parquet::basic::Compression;
+use parquet::column::writer::ColumnCloseResult;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+
+use super::leaf::{self, Leaf};
+use super::shred::Shredder;
+use super::spool::{Blank, Spool};
+use super::{encode, wants_fast_path};
+use crate::Result;
+use crate::io::parse_size;
+use crate::io::source::{BATCH_BYTES, Sink};
+use crate::io::weight::{bytes_of, rows_within};
+use crate::options::Options;
+
+const ROW_GROUP_BYTES: usize = 32 << 20;
+const ROW_GROUP_ROWS: usize = 1 << 20;
+
+/// The stock encoder expands its input many times over, so large batches are fed in steps.
+const STEP_BYTES: usize = 4 * BATCH_BYTES;
+
+enum ColumnWriter {
+    Fast(Vec<Shredder>),
+    /// The positions of its leaves.
+    Stock(Vec<usize>),
+}
+
+enum FinishedChunk {
+    Fast(ColumnCloseResult),
+    Stock(ArrowColumnChunk),
+}
+
+pub(super) struct ParquetSink {
+    file: SerializedFileWriter<Spool>,
+    schema: SchemaRef,
+    columns: Vec<ColumnWriter>,
+    factory: ArrowRowGroupWriterFactory,
+    /// One for each leaf of the open row group. Those of fast columns stay idle.
+    stock: Vec<ArrowColumnWriter>,
+    fast_codec: Compression,
+    row_group_bytes: usize,
+    /// Of the open row group.
+    rows: usize,
+    bytes: usize,
+}
+
+impl ParquetSink {
+    pub(super) fn new(file: File, schema: SchemaRef, options: &mut Options) -> Result<Self> {
+        ensure!(!schema.fields().is_empty(), Type, "a Parquet file needs at least one column");
+        let codec = options.text("compression").as_deref().map(parse_codec).transpose()?;
+        let row_group_bytes = options.text("row_group_size").as_deref().map_or(Ok(ROW_GROUP_BYTES), parse_size)?;
+        let fast_codec = codec.unwrap_or(Compression::UNCOMPRESSED);
+        let fast = wants_fast_path(options)? && encode::supports(fast_codec);
+
+        let fields =
+            schema.fields().iter().map(|field| standard_names(field).map_err(|error| error.in_column(field.name())));
+        let stored = ArrowSchemaConverter::new().convert(&Schema::new(fields.collect::<Result<Vec<_>>>()?))?;
+        let columns = leaf::by_column(&stored).into_iter().zip(schema.fields()).map(|(indices, field)| {
+            // Plain values go to the stock writer, whose statistics let readers skip them.
+            let has_lists = |leaves: &Vec<Leaf>| leaves.iter().any(|leaf| leaf.max_repetition > 0);
+            match Leaf::all_of(field, &indices, &stored).filter(|leaves| fast && has_lists(leaves)) {
+                Some(leaves) => ColumnWriter::Fast(leaves.into_iter().map(Shredder::new).collect()),
+                None => ColumnWriter::Stock(indices),
+            }
+        });
+        let columns = columns.collect();
+        let properties = WriterProperties::builder().set_compression(codec.unwrap_or(Compression::SNAPPY)).build();
+        let settings = ArrowWriterOptions::new().with_properties(properties).with_parquet_schema(stored);
+        let writer = ArrowWriter::try_new_with_options(Spool::new(file)?, schema.clone(), settings)?;
+        let (file, factory) = writer.into_serialized_writer()?;
+        let stock = factory.create_column_writers(0)?;
+        Ok(Self { file, schema, columns, factory, stock, fast_codec, row_group_bytes, rows: 0, bytes: 0 })
+    }
+
+    fn write_step(&mut self, batch: &RecordBatch) -> Result<()> {
+        for ((writer, field), array) in self.columns.iter_mut().zip(self.schema.fields()).zip(batch.columns()) {
+            write_column(writer, &mut self.stock, field, array).map_err(|error| error.in_column(field.name()))?;
+        }
+        Ok(())
+    }
+
+    fn end_row_group(&mut self) -> Result<()> {
+        (self.rows, self.bytes) = (0, 0);
+        let next = self.factory.create_column_writers(self.file.flushed_row_groups().len() + 1)?;
+        let mut shredders = self
+            .columns
+            .iter_mut()
+            .flat_map(|column| match column {
+                ColumnWriter::Fast(shredders) => &mut shredders[..],
+                ColumnWriter::Stock(_) => &mut [],
+            })
+            .peekable();
+        let (mut position, mut chunks) = (self.file.bytes_written(), Vec::new());
+        for (index, stock) in std::mem::replace(&mut self.stock, next).into_iter().enumerate() {
+            if let Some(shredder) = shredders.next_if(|shredder| shredder.leaf.index == index) {
+                let (segments, close) =
+                    encode::finish_chunk(shredder, self.file.schema_descr().column(index), self.fast_codec)?;
+                self.file.inner_mut().splice(position, segments);
+                position += close.metadata.compressed_size() as usize;
+                chunks.push(FinishedChunk::Fast(close));
+            } else {
+                let chunk = stock.close()?;
+                position += chunk.close().metadata.compressed_size() as usize;
+                chunks.push(FinishedChunk::Stock(chunk));
+            }
+        }
+        let mut group = self.file.next_row_group()?;
+        for chunk in chunks {
+            match chunk {
+                FinishedChunk::Fast(close) => group.append_column(&Blank, close)?,
+                FinishedChunk::Stock(chunk) => chunk.append_to_row_group(&mut group)?,
+            }
+        }
+        group.close()?;
+        ensure!(self.file.bytes_written() == position, Format, "a row group was not laid out as its columns declared");
+        self.file.flush()?;
+        Ok(self.file.inner_mut().send()?)
+    }
+}
+
+fn write_column(
+    writer: &mut ColumnWriter,
+    stock: &mut [ArrowColumnWriter],
+    field: &Field,
+    array: &ArrayRef,
+) -> Result<()> {
+    let (expected, found) = (field.data_type(), array.data_type());
+    match writer {
+        ColumnWriter::Fast(shredders) => {
+            ensure!(found.equals_datatype(expected), Type, "expected {expected}, but found {found}");
+            shredders.iter_mut().try_for_each(|shredder| shredder.write(array))
+        }
+        ColumnWriter::Stock(indices) => {
+            let leaves = compute_leaves(field, array)?;
+            Ok(indices.iter().zip(&leaves).try_for_each(|(&index, leaf)| stock[index].write(leaf))?)
+        }
+    }
+}
+
+impl Sink for ParquetSink {
+    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let mut start = 0;
+        while start < batch.num_rows() {
+            let room = (self.row_group_bytes - self.bytes).min(STEP_BYTES);
+            // One row more than fits, so that a full row group is seen to be full.
+            let count =
+                (rows_within(batch, start, room) + 1).min(batch.num_rows() - start).min(ROW_GROUP_ROWS - self.rows);
+            self.bytes += bytes_of(batch, start..start + count);
+            self.rows += count;
+            self.write_step(&batch.slice(start, count)).map_err(|error| error.map_row(|row| start + row))?;
+            if self.bytes >= self.row_group_bytes || self.rows == ROW_GROUP_ROWS {
+                self.end_row_group()?;
+            }
+            start += count;
+        }
+        Ok(())
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        if self.rows > 0 {
+            self.end_row_group()?;
+        }
+        self.file.finish()?;
+        self.file.inner_mut().send()?;
+        Ok(self.file.inner_mut().join()?)
+    }
+}
+
+fn parse_codec(text: &str) -> Result<Compression> {
+    let codec = match text.to_ascii_lowercase().as_str() {
+        "none" | "uncompressed" => Some(Compression::UNCOMPRESSED),
+        "snappy" => Some(Compression::SNAPPY),
+        "lz4" | "lz4_raw" => Some(Compression::LZ4_RAW),
+        "zstd" => Some(Compression::ZSTD(Default::default())),
+        "gzip" => Some(Compression::GZIP(Default::default())),
+        "brotli" => Some(Compression::BROTLI(Default::default())),
+        other => other.strip_suffix(')').and_then(|call| call.split_once('(')).and_then(|(name, level)| {
+            use parquet::basic::{BrotliLevel, GzipLevel, ZstdLevel};
+            match (name.trim(), level.trim()) {
+                ("zstd", level) => ZstdLevel::try_new(level.parse().ok()?).ok().map(Compression::ZSTD),
+                ("gzip", level) => GzipLevel::try_new(level.parse().ok()?).ok().map(Compression::GZIP),
+                ("brotli", level) => BrotliLevel::try_new(level.parse().ok()?).ok().map(Compression::BROTLI),
+                _ => None,
+            }
+        }),
+    };
+    codec.ok_or_else(|| {
+        error!(
+            Value,
+            "unknown compression {text:?}; expected none, snappy, zstd, gzip, brotli, lz4, or a level as in zstd(3)"
+        )
+    })
+}
+
+/// The field with the items of its lists named `element`, as the Parquet format asks.
+fn standard_names(field: &FieldRef) -> Result<FieldRef> {
+    use DataType::*;
+    let element = |item| standard_names(item).map(|item| Arc::new(Arc::unwrap_or_clone(item).with_name("element")));
+    let data_type = match field.data_type() {
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _) => {
+            List(element(item)?)
+        }
+        Struct(members) => Struct(members.iter().map(standard_names).collect::<Result<_>>()?),
+        Map(entries, sorted) => Map(standard_names(entries)?, *sorted),
+        Union(..) => bail!(Type, "Parquet cannot hold the type {}", field.data_type()),
+        other => other.clone(),
+    };
+    Ok(Arc::new(field.as_ref().clone().with_data_type(data_type)))
+}
