@@ -21,7 +21,7 @@ pub mod sql;
 mod types;
 
 pub use array::{
-    BlockMatrix, CompressedMatrix, CoordinateMatrix, Element, Indices, Number, Offsets, RaggedOptions, TensorArray,
+    BlockMatrix, CompressedMatrix, CoordinateMatrix, DisplayOptions, Element, Indices, Number, Offsets, RaggedOptions, TensorArray,
     TensorBuilder, TensorList,
 };
 #[cfg(feature = "sql")]

@@ -51,6 +51,10 @@ impl Options {
         self.text(name).map(parse).transpose()
     }
 
+    pub(crate) fn into_pairs(self) -> Vec<(String, String)> {
+        self.unread
+    }
+
     pub(crate) fn flag(&mut self, name: &'static str) -> Result<bool> {
         Ok(self.value(name)?.unwrap_or(false))
     }

@@ -139,6 +139,11 @@ impl Gather {
         Ok(())
     }
 
+    /// Like [`expect`](Self::expect) for one row, but the first call makes room for `rows` such rows.
+    pub(crate) fn expect_rows(&mut self, count: usize, rows: usize) -> Result<()> {
+        self.expect(if self.moves.len() == 0 { count.saturating_mul(rows).min(self.given).max(count) } else { count })
+    }
+
     pub(crate) fn finish(self) -> Result<ArrayRef> {
         let len = self.moves.len();
         let buffer = self.moves.into_buffer();

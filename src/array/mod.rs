@@ -21,6 +21,7 @@ pub(crate) mod strided;
 mod tensor_array;
 
 pub use builder::TensorBuilder;
+pub use display::DisplayOptions;
 pub use element::{Element, Number};
 pub use list::TensorList;
 pub use matrix::{BlockMatrix, CompressedMatrix, CoordinateMatrix};

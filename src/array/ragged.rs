@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use arrow::array::ArrayRef;
 use arrow::buffer::NullBuffer;
 
 use super::{Body, Frame, Offsets, TensorArray};
@@ -174,6 +175,15 @@ impl TensorArray {
             frame.push(&shape);
         }
         let kept = if self.ty.layout() == Layout::Fixed { self.only(self.len, self.nulls())? } else { self.clone() };
-        frame.finish(ty, kept.flat_values().clone())
+        frame.finish(ty, kept.values_with_null_items()?)
+    }
+
+    /// The flat values, null also beneath the null items of the innermost lists.
+    pub(crate) fn values_with_null_items(&self) -> Result<ArrayRef> {
+        match self.items() {
+            Some(items) if items.lists().is_some() => items.values_with_null_items(),
+            Some(items) => items.values_with_null_rows(),
+            None => Ok(self.flat_values().clone()),
+        }
     }
 }

@@ -1,0 +1,222 @@
+//! Lines up the elements of several columns by NumPy's broadcasting, for any element-wise operation.
+
+use arrow::array::{Array, ArrayRef};
+
+use super::blocks::{Block, each_block, own_row, paired_rows};
+use crate::array::convert::zeros;
+use crate::array::element::vectorized;
+use crate::array::gather::{Gather, take_values};
+use crate::array::sparse::SparseRows;
+use crate::array::strided::{Stride, Strides};
+use crate::array::valid_in_all;
+use crate::types::{Dims, Shown, shape};
+use crate::{Layout, Offsets, Result, TensorArray};
+
+/// Makes `total` results from operands that each are that long or repeat in a cycle.
+pub(super) type Operation<'a> = &'a dyn Fn(&[ArrayRef], usize) -> Result<ArrayRef>;
+
+/// A cycle of about this many elements keeps vector loops long and stays in cache.
+const CYCLE: usize = 2048;
+
+/// The loop behind every binary operation.
+#[inline(always)]
+pub(super) fn zip<A: Copy, B: Copy, O>(a: &[A], b: &[B], total: usize, apply: impl Fn(A, B) -> O) -> Vec<O> {
+    let mut out = Vec::with_capacity(total);
+    vectorized(
+        #[inline(always)]
+        || {
+            while out.len() < total {
+                let (a, b) = (&a[out.len() % a.len()..], &b[out.len() % b.len()..]);
+                let count = a.len().min(b.len()).min(total - out.len());
+                out.extend(a[..count].iter().zip(&b[..count]).map(|(&a, &b)| apply(a, b)));
+            }
+        },
+    );
+    out
+}
+
+fn stretch(from: &[usize], to: &[usize]) -> Strides {
+    let strides = shape::strides(from);
+    let step = |axis: usize| {
+        (axis + from.len()).checked_sub(to.len()).filter(|&own| from[own] != 1).map_or(0, |own| strides[own])
+    };
+    to.iter().enumerate().map(|(axis, &count)| Stride { count, step: step(axis) as isize }).collect()
+}
+
+/// Appends one argument's rows of a block, stretched to the block's shape.
+pub(super) fn stretched(out: &mut Gather, block: &Block, argument: usize) -> Result<()> {
+    let mut axes = stretch(&block.parts[argument].shape, block.shape);
+    axes.insert(0, block.rows_of(argument));
+    out.expect(block.total())?;
+    out.strided(0, block.parts[argument].start, &axes);
+    Ok(())
+}
+
+/// A constant as a cycle, if the sizes that it spans are the same in every row of the result.
+fn as_cycle(constant: &TensorArray, dims: &[Option<usize>], total: usize) -> Result<Option<ArrayRef>> {
+    let Some(own) = shape::known(constant.ty.dims()).filter(|_| constant.len == 1) else { return Ok(None) };
+    let own = &own[own.iter().take_while(|&&size| size == 1).count()..];
+    let Some(period) = shape::known(&dims[dims.len() - own.len()..]) else { return Ok(None) };
+    let mut axes = stretch(own, &period);
+    axes.insert(0, Stride { count: (CYCLE.min(total) / period.iter().product::<usize>().max(1)).max(1), step: 0 });
+    let mut out = Gather::new(constant.dtype(), &[constant.flat_values()])?;
+    out.strided(0, 0, &axes);
+    out.finish().map(Some)
+}
+
+fn broadcast_all(dims: &[Dims]) -> Result<Dims> {
+    dims[1..].iter().try_fold(dims[0].clone(), |so_far, next| shape::broadcast(&so_far, next))
+}
+
+/// Applies `operation` to dense or ragged columns.
+pub(super) fn elementwise(inputs: &[&TensorArray], operation: Operation) -> Result<TensorArray> {
+    for input in inputs {
+        input.require_complete()?.ty.refuse_sparse()?;
+    }
+    let rank = broadcast_all(&inputs.iter().map(|input| input.ty.dims().into()).collect::<Vec<_>>())?.len();
+    let is_plain_constant = |input: &TensorArray| input.len == 1 && input.ty.rank() == 0 && !input.is_null(0);
+    if let [only] = inputs.iter().filter(|input| !is_plain_constant(input)).collect::<Vec<_>>()[..] {
+        let total = only.flat_values().len();
+        let operand = |input: &&TensorArray| {
+            let cycle = if is_plain_constant(input) { as_cycle(input, &[], total)? } else { None };
+            Ok(cycle.unwrap_or_else(|| input.flat_values().clone()))
+        };
+        return only.with_values(operation(&inputs.iter().map(operand).collect::<Result<Vec<_>>>()?, total)?);
+    }
+    let all_lists = inputs.iter().all(|input| input.ty.rank() < rank || input.ty.layout() == Layout::Ragged);
+    if (all_lists && rank > 0) || inputs.iter().any(|input| input.ty.levels() > 1) {
+        return TensorArray::on_valid_rows(inputs, |valid| list_by_list(valid, rank, operation));
+    }
+    let (mut total, mut in_place) = (0usize, vec![true; inputs.len()]);
+    let mut outline = each_block(inputs, &broadcast_all, &mut |block| {
+        total = total.saturating_add(block.total());
+        in_place
+            .iter_mut()
+            .zip(block.parts)
+            .for_each(|(kept, part)| *kept &= part.size() * block.count == block.total());
+        Ok(())
+    })?;
+    crate::limits::check_expansion(
+        total.saturating_sub(inputs.iter().map(|input| input.flat_values().len()).sum()),
+        8,
+    )?;
+    let mut operands = Vec::new();
+    for (argument, input) in inputs.iter().enumerate() {
+        operands.push(if in_place[argument] && input.flat_values().len() == total {
+            input.flat_values().clone()
+        } else if let Some(cycle) = as_cycle(input, outline.ty.dims(), total)? {
+            cycle
+        } else {
+            let mut out = Gather::new(input.dtype(), &[input.flat_values()])?;
+            out.expect(total)?;
+            each_block(inputs, &broadcast_all, &mut |block| stretched(&mut out, block, argument))?;
+            out.finish()?
+        });
+    }
+    outline.ty = outline.ty.named_like(inputs.iter().map(|input| &input.ty));
+    outline.fill(operation(&operands, total)?)
+}
+
+/// Broadcasts the first axis of each row, where a list of one item stretches as a size of 1 does, and goes on inside.
+fn list_by_list(inputs: &[TensorArray], rank: usize, operation: Operation) -> Result<TensorArray> {
+    let split = |input: &TensorArray| {
+        if input.ty.rank() == rank {
+            input.split_first_axis()
+        } else {
+            Ok((Offsets::uniform(input.len, 1), input.clone()))
+        }
+    };
+    let lists = inputs.iter().map(split).collect::<Result<Vec<_>>>()?;
+    let length = |row| {
+        lists.iter().map(|(offsets, _)| offsets.range(row).len()).try_fold(1, |so_far, length| match (so_far, length) {
+            (1, other) | (other, 1) => Ok(other),
+            _ if so_far == length => Ok(length),
+            _ => Err(error!(Shape, "lists of shapes [{so_far}] and [{length}] cannot be broadcast").at_row(row)),
+        })
+    };
+    let result = Offsets::from_lengths((0..inputs[0].len).map(length).collect::<Result<Vec<_>>>()?);
+    let stretch_lists = |(offsets, items): &(Offsets, TensorArray)| {
+        if offsets.first_difference(&result).is_none() {
+            return Ok(items.clone());
+        }
+        let pairs = offsets.ranges().zip(result.lengths());
+        let positions =
+            pairs.flat_map(|(list, length)| (0..length).map(move |nth| list.start + nth.min(list.len() - 1)));
+        if items.ty.rank() == 0 {
+            TensorArray::scalars(take_values(items.flat_values(), &positions.collect::<Vec<_>>())?, None)
+        } else {
+            items.pick(positions)
+        }
+    };
+    let items = lists.iter().map(stretch_lists).collect::<Result<Vec<_>>>()?;
+    let inner = elementwise(&items.iter().collect::<Vec<_>>(), operation);
+    let like = inputs.iter().find(|input| input.lists().is_some()).unwrap_or(&inputs[0]);
+    like.relisted(result.clone(), inner.map_err(|error| error.map_row(|item| result.row_of(item)))?)
+}
+
+/// Applies `operation` at the entries that either of two sparse columns stores, or that the one sparse column does.
+///
+/// Sparse columns must have one shape, and a dense one must broadcast to it.
+pub(super) fn at_stored_entries(inputs: [&TensorArray; 2], operation: Operation) -> Result<TensorArray> {
+    let dense = inputs
+        .iter()
+        .map(|input| if input.is_sparse() { Ok(None) } else { input.as_dense().map(Some) })
+        .collect::<Result<Vec<_>>>()?;
+    let [a, b] = [0, 1].map(|side| dense[side].as_deref().unwrap_or(inputs[side]));
+    let (sparse, other) = if a.is_sparse() { (a, b) } else { (b, a) };
+    let rule = |own: &[Option<usize>], others: &[Option<usize>]| {
+        if other.is_sparse() {
+            return shape::unify(own, others);
+        }
+        let both = shape::broadcast(own, others)?;
+        let fits = both.len() == own.len()
+            && both.iter().zip(own).all(|(both, own)| both.is_none() || own.is_none() || both == own);
+        ensure!(fits, Shape, "shape {} cannot be broadcast to the sparse shape {}", Shown(others), Shown(own));
+        Ok(own.into())
+    };
+    let dims = rule(sparse.require_complete()?.ty.dims(), other.require_complete()?.ty.dims())?;
+    let (len, nulls) = valid_in_all(&inputs)?;
+    let mut out = SparseRows::new(sparse.ty.with_dims(&dims)?.named_like([&a.ty, &b.ty]));
+    let (mut from_sparse, mut from_other) = (Vec::new(), Vec::new());
+    let (sparse_zero, other_zero) = (sparse.flat_values().len(), other.flat_values().len());
+    for row in paired_rows(len, nulls.as_ref()) {
+        let Some(row) = row else {
+            out.end_null_row();
+            continue;
+        };
+        let (own, theirs) = (own_row(sparse, row), own_row(other, row));
+        let (shape, other_shape) = (sparse.row_shape(own), other.row_shape(theirs));
+        rule(&shape::dims_of(&shape), &shape::dims_of(&other_shape)).map_err(|error| error.at_row(row))?;
+        let mut emit = |index, own_entry, other_entry| {
+            out.push(index, from_sparse.len());
+            from_sparse.push(own_entry);
+            from_other.push(other_entry);
+        };
+        if other.is_sparse() {
+            let mut rest = other.entries(theirs).peekable();
+            for (index, entry) in sparse.entries(own) {
+                while let Some((earlier, theirs)) = rest.next_if(|next| next.0 < index) {
+                    emit(earlier, sparse_zero, theirs);
+                }
+                emit(index, entry, rest.next_if(|next| next.0 == index).map_or(other_zero, |next| next.1));
+            }
+            rest.for_each(|(later, theirs)| emit(later, sparse_zero, theirs));
+        } else {
+            let (axes, start) =
+                (crate::array::strided::simplify(&stretch(&other_shape, &shape)), other.first_value(theirs));
+            for (index, entry) in sparse.entries(own) {
+                let walk = |(rest, at), axis: &Stride| (rest / axis.count, at + rest % axis.count * axis.step as usize);
+                emit(index, entry, axes.iter().rev().fold((index, start), walk).1);
+            }
+        }
+        out.end_row(&shape);
+    }
+    let values = |column: &TensorArray, positions: &[usize]| {
+        take_values(&arrow::compute::concat(&[column.flat_values().as_ref(), &zeros(column.dtype(), 1)?])?, positions)
+    };
+    let mut operands = [values(sparse, &from_sparse)?, values(other, &from_other)?];
+    if !a.is_sparse() {
+        operands.reverse();
+    }
+    out.finish(&operation(&operands, from_sparse.len())?, nulls)
+}

@@ -1,0 +1,265 @@
+//! Between element types and between layouts.
+
+use arrow::array::{Array, BooleanArray};
+use arrow::buffer::{BooleanBuffer, ScalarBuffer};
+
+use super::blocks::each_block;
+use super::broadcast::stretched;
+use super::pad::filler;
+use super::pad_to::{Side, pad_to};
+use crate::array::convert::{nonzero, zeros};
+use crate::array::decode::check_pairs;
+use crate::array::gather::Gather;
+use crate::array::sparse::SparseRows;
+use crate::array::{Body, Frame};
+use crate::error::named;
+use crate::types::{Dims, Shape, Shown, flat_index, shape};
+use crate::{DType, Indices, Layout, Offsets, Result, TensorArray, TensorType};
+
+/// Changes the element type, like `numpy.astype`: fractions are cut off, but a value out of range is an error.
+pub fn cast(tensors: &TensorArray, dtype: DType) -> Result<TensorArray> {
+    named("cast", || {
+        let keeps_fill = !tensors.is_sparse() || tensors.dtype().is_text() == dtype.is_text();
+        ensure!(keeps_fill, Layout, "casting sparse {} to {dtype} would change the unstored entries", tensors.dtype());
+        Ok(tensors.require_complete()?.astype(dtype)?.into_owned())
+    })
+}
+
+/// The same tensors in exactly the type `to`. A row whose shape does not fit is an error: nothing is reshaped or padded.
+pub fn convert(tensors: &TensorArray, to: &TensorType) -> Result<TensorArray> {
+    named("convert", || {
+        let from = &tensors.ty;
+        let differ = || error!(Shape, "expected shape {}, but found {}", Shown(to.dims()), Shown(from.dims()));
+        shape::unify(from.dims(), to.dims()).map_err(|_| differ())?;
+        if let (Some(found), Some(wanted)) = (from.dim_names(), to.dim_names()) {
+            ensure!(found == wanted, Shape, "expected axes named {wanted:?}, but found {found:?}");
+        }
+        let source =
+            if tensors.is_sparse() && to.layout() != Layout::Sparse { to_dense(tensors)? } else { tensors.clone() };
+        let source =
+            if source.is_sparse() { cast(&source, to.dtype())? } else { source.astype(to.dtype())?.into_owned() };
+        let mut result = match to.layout() {
+            Layout::Sparse => {
+                let source = if source.is_sparse() { source } else { to_sparse(&*source.as_dense()?)? };
+                with_sparse_type(&source, to)?
+            }
+            Layout::Ragged => {
+                source.map_inside(to.levels(), &mut |items| items.as_rectangular(&to.dims()[to.levels()..]))?
+            }
+            Layout::Fixed | Layout::Variable => source.as_rectangular(to.dims())?,
+        };
+        result.ty = to.clone();
+        Ok(result)
+    })
+}
+
+fn with_sparse_type(tensors: &TensorArray, to: &TensorType) -> Result<TensorArray> {
+    for row in tensors.valid_rows() {
+        shape::unify(to.dims(), &shape::dims_of(&tensors.row_shape(row))).map_err(|error| error.at_row(row))?;
+    }
+    let mut result = tensors.clone();
+    if let Body::Sparse { shapes, indices, .. } = &mut result.body {
+        *shapes = shapes_for(to, tensors);
+        *indices = indices.clone().in_width_of(to);
+    }
+    Ok(result)
+}
+
+fn shapes_for(ty: &TensorType, tensors: &TensorArray) -> ScalarBuffer<i64> {
+    let rows = 0..if ty.size().is_none() { tensors.len } else { 0 };
+    rows.flat_map(|row| tensors.row_shape(row)).map(|size| size as i64).collect()
+}
+
+/// Tensors of `shape` filled with each row of `value`, which is broadcast, like `numpy.full`.
+pub fn full(shape: &[usize], value: &TensorArray) -> Result<TensorArray> {
+    named("full", || {
+        let (value, wanted) = (value.as_dense()?, shape::dims_of(shape));
+        let rule = |dims: &[Dims]| {
+            ensure!(
+                shape::broadcast(&dims[0], &wanted)? == wanted || dims[0].contains(&None),
+                Shape,
+                "a value of shape {} cannot fill shape {}",
+                Shown(&dims[0]),
+                Shown(shape)
+            );
+            Ok(wanted.clone())
+        };
+        let mut out = Gather::new(value.dtype(), &[value.flat_values()])?;
+        each_block(&[&value], &rule, &mut |block| stretched(&mut out, block, 0))?.fill(out.finish()?)
+    })
+}
+
+/// Dense tensors: unstored entries become zero, and lists are padded with zero to their row's bounding shape.
+///
+/// A result beyond the [limits](crate::limits) is refused before anything is allocated.
+pub fn to_dense(tensors: &TensorArray) -> Result<TensorArray> {
+    named("to_dense", || match tensors.require_complete()?.ty.layout() {
+        Layout::Fixed | Layout::Variable => Ok(tensors.clone()),
+        Layout::Ragged => pad_to(tensors, &[], None, Side::Right, Side::Right),
+        Layout::Sparse => {
+            let ty = TensorType::dense(tensors.dtype(), tensors.ty.dims())?.named_like([&tensors.ty]);
+            let size = |row| shape::dense_size(&tensors.row_shape(row)).map_err(|error| error.at_row(row));
+            let mut out = Gather::new(tensors.dtype(), &[tensors.flat_values(), &zeros(tensors.dtype(), 1)?])?;
+            out.expect(tensors.valid_rows().map(size).sum::<Result<usize>>()?)?;
+            let mut frame = Frame::default();
+            for row in 0..tensors.len {
+                if tensors.is_null(row) {
+                    frame.push_null(&ty);
+                    continue;
+                }
+                let mut next = 0;
+                for (index, entry) in tensors.entries(row) {
+                    out.cycle(1, 0..1, index - next);
+                    out.range(0, entry..entry + 1);
+                    next = index + 1;
+                }
+                out.cycle(1, 0..1, size(row)? - next);
+                frame.push(&tensors.row_shape(row));
+            }
+            frame.finish(ty, out.finish()?)
+        }
+    })
+}
+
+/// Sparse tensors. Dense ones store their non-zero elements; ragged ones store all, in their bounding shape.
+pub fn to_sparse(tensors: &TensorArray) -> Result<TensorArray> {
+    named("to_sparse", || {
+        if tensors.require_complete()?.is_sparse() {
+            return Ok(tensors.clone());
+        }
+        let ty = TensorType::sparse(tensors.dtype(), tensors.ty.dims())?.named_like([&tensors.ty]);
+        let mut out = SparseRows::new(ty.with_large_offsets(tensors.ty.has_large_offsets()));
+        let stored = if tensors.lists().is_none() { Some(nonzero(tensors.flat_values())?) } else { None };
+        for row in 0..tensors.len {
+            let (shape, span) = (tensors.row_shape(row), tensors.span(row));
+            shape::size(&shape).map_err(|error| error.at_row(row))?;
+            match &stored {
+                _ if tensors.is_null(row) => {}
+                Some(stored) => stored
+                    .slice(span.start, span.len())
+                    .set_indices()
+                    .for_each(|index| out.push(index, span.start + index)),
+                None => push_lists(&mut out, tensors, row, &shape::strides(&shape), 0),
+            }
+            out.end_row(&shape);
+        }
+        out.finish(tensors.flat_values(), tensors.nulls.clone())
+    })
+}
+
+fn push_lists(out: &mut SparseRows, tensors: &TensorArray, row: usize, strides: &[usize], base: usize) {
+    match tensors.lists() {
+        Some((offsets, items)) => {
+            offsets
+                .range(row)
+                .enumerate()
+                .for_each(|(nth, item)| push_lists(out, items, item, &strides[1..], base + nth * strides[0]));
+        }
+        None => tensors.entries(row).for_each(|(index, entry)| out.push(base + index, entry)),
+    }
+}
+
+/// Sparse tensors without their stored zeros.
+pub(super) fn without_zeros(tensors: &TensorArray) -> Result<TensorArray> {
+    let (mut result, kept) = (tensors.clone(), nonzero(tensors.flat_values())?);
+    if let Body::Sparse { offsets, indices, values, .. } = &mut result.body
+        && kept.count_set_bits() < kept.len()
+    {
+        *offsets = Offsets::from_lengths(offsets.ranges().map(|row| kept.slice(row.start, row.len()).count_set_bits()));
+        let kept = BooleanArray::new(kept, None);
+        *indices = Indices::from_arrow(&arrow::compute::filter(&indices.to_arrow(), &kept)?)?;
+        *values = arrow::compute::filter(values, &kept)?;
+    }
+    Ok(result)
+}
+
+/// The same dense or ragged tensors as `ragged_rank + 1` list levels.
+pub fn to_ragged(tensors: &TensorArray, ragged_rank: usize) -> Result<TensorArray> {
+    named("to_ragged", || {
+        let (dims, levels) = (tensors.ty.dims(), ragged_rank.saturating_add(1));
+        tensors.ty.refuse_sparse()?;
+        let inner = dims.get(levels..).and_then(shape::known);
+        let inner =
+            inner.ok_or_else(|| error!(Shape, "shape {} cannot have ragged rank {ragged_rank}", Shown(dims)))?;
+        convert(
+            tensors,
+            &TensorType::ragged(tensors.dtype(), ragged_rank, &inner)?
+                .with_large_offsets(tensors.ty.has_large_offsets()),
+        )
+    })
+}
+
+/// Replaces null elements with a plain value, and null lists with empty ones. Null rows stay null.
+pub fn fill_null(tensors: &TensorArray, value: &TensorArray) -> Result<TensorArray> {
+    named("fill_null", || {
+        let value = filler(Some(value), tensors.dtype())?;
+        ensure!(value.ty.rank() == 0, Shape, "expected a plain value to fill with, but found {}", value.ty);
+        TensorArray::on_valid_rows(&[tensors, &value], |valid| {
+            let (tensors, value, elements) = (&valid[0], &valid[1], valid[0].values_with_null_items()?);
+            let present =
+                elements.nulls().map_or_else(|| BooleanBuffer::new_set(elements.len()), |nulls| nulls.inner().clone());
+            let mut out = Gather::new(
+                tensors.dtype(),
+                &[&crate::array::convert::without_nulls(&elements)?, value.flat_values()],
+            )?;
+            for row in 0..tensors.len {
+                let (span, mut next) = (tensors.span(row), 0);
+                for (start, end) in present.slice(span.start, span.len()).set_slices().chain([(span.len(), span.len())])
+                {
+                    out.cycle(1, row..row + 1, start - next);
+                    out.range(0, span.start + start..span.start + end);
+                    next = end;
+                }
+            }
+            without_null_lists(&tensors.with_values(out.finish()?)?)
+        })
+    })
+}
+
+fn without_null_lists(tensors: &TensorArray) -> Result<TensorArray> {
+    let Some((offsets, items)) = tensors.lists() else { return Ok(tensors.clone()) };
+    tensors.relisted(offsets.clone(), TensorArray { nulls: None, ..without_null_lists(items)? })
+}
+
+/// Sparse tensors of `shape` from each row's list of values and its list of indices, flat or with a list per entry.
+///
+/// Entries that are already sorted and unique are shared. Others are sorted, and duplicates added up.
+pub fn sparse_from_parts(indices: &TensorArray, values: &TensorArray, shape: &[usize]) -> Result<TensorArray> {
+    named("sparse_from_parts", || {
+        let ty = TensorType::sparse(values.dtype(), &shape::dims_of(shape))?
+            .with_large_offsets(values.ty.has_large_offsets());
+        ensure!(values.ty.rank() == 1, Shape, "expected a list of values, but found {}", values.ty);
+        ensure!(
+            matches!(indices.ty.rank(), 1 | 2),
+            Shape,
+            "expected flat indices or a list per entry, but found {}",
+            indices.ty
+        );
+        if indices.ty.size() != Some(0) {
+            indices.dtype().require_integer("indices")?;
+        }
+        TensorArray::on_valid_rows(&[indices.require_complete()?, values.require_complete()?], |valid| {
+            let ((offsets, entries), (value_offsets, values)) =
+                (valid[0].split_first_axis()?, valid[1].split_first_axis()?);
+            check_pairs(&offsets, &value_offsets)?;
+            let flat =
+                flat_indices(&entries, &ty, shape).map_err(|error| error.map_row(|entry| offsets.row_of(entry)))?;
+            TensorArray::sparse(ty.clone(), None, offsets, Vec::new().into(), flat, values.flat_values().clone())
+        })
+    })
+}
+
+fn flat_indices(entries: &TensorArray, ty: &TensorType, shape: &[usize]) -> Result<Indices> {
+    if entries.ty.rank() == 0 {
+        return Indices::from_arrow(entries.flat_values());
+    }
+    let entries = entries.astype(DType::Int64)?;
+    let coordinates = entries.values::<i64>()?;
+    let flat = |entry| {
+        let given = &coordinates[entries.span(entry)];
+        let at: Option<Shape> = given.iter().map(|&at| usize::try_from(at).ok()).collect();
+        let at = at.ok_or_else(|| error!(Index, "index {given:?} is out of range for shape {}", Shown(shape)));
+        at.and_then(|at| flat_index(&at, shape)).map_err(|error| error.at_row(entry))
+    };
+    Ok(Indices::from_positions(ty, (0..entries.len).map(flat).collect::<Result<Vec<_>>>()?))
+}

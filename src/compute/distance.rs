@@ -1,0 +1,156 @@
+//! Similarity and distance between whole tensors, and the dot-product loop.
+
+use num_traits::AsPrimitive;
+
+use super::arithmetic::{divide, multiply, subtract};
+use super::blocks::{each_block, own_row, paired_rows};
+use super::matmul::matmul;
+use super::reduce::norm;
+use super::reshape::flatten;
+use crate::array::convert::{round_to, to_dtype};
+use crate::array::element::{Element, Number, slice, vectorized, with_float};
+use crate::array::valid_in_all;
+use crate::error::named;
+use crate::types::{Dims, shape};
+use crate::{DType, Result, TensorArray};
+
+const LANES: usize = 32;
+
+/// Adds up the `N` terms of each pair in one pass, in enough lanes to keep the vector units busy.
+#[inline(always)]
+pub(super) fn sum_terms<T: Number, const N: usize>(a: &[T], b: &[T], terms: impl Fn(T, T) -> [T; N]) -> [T; N] {
+    let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut totals = [T::ZERO; N];
+    for (&a, &b) in a_tail.iter().zip(b_tail) {
+        let terms = terms(a, b);
+        totals = std::array::from_fn(|nth| totals[nth].add_wrapping(terms[nth]));
+    }
+    // Short runs keep the rounding error of a long sum small.
+    for (a, b) in a.chunks(128).zip(b.chunks(128)) {
+        let mut lanes = [[T::ZERO; LANES]; N];
+        for (a, b) in a.iter().zip(b) {
+            for (nth, lanes) in lanes.iter_mut().enumerate() {
+                *lanes = std::array::from_fn(|lane| lanes[lane].add_wrapping(terms(a[lane], b[lane])[nth]));
+            }
+        }
+        for (total, lanes) in totals.iter_mut().zip(lanes) {
+            let folded: [T; 8] = std::array::from_fn(|lane| {
+                lanes[lane].add_wrapping(lanes[lane + 8]).add_wrapping(lanes[lane + 16].add_wrapping(lanes[lane + 24]))
+            });
+            let halved: [T; 4] = std::array::from_fn(|lane| folded[lane].add_wrapping(folded[lane + 4]));
+            *total = halved.into_iter().fold(*total, T::add_wrapping);
+        }
+    }
+    totals
+}
+
+/// The cosine of the angle between each pair of tensors of one shape, taken flat. It is 0 if either is zero.
+pub fn cosine_similarity(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
+    named("cosine_similarity", || measure(a, b, Measure::Cosine))
+}
+
+/// The Euclidean distance between each pair of tensors of one shape, taken flat.
+pub fn l2_distance(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
+    named("l2_distance", || measure(a, b, Measure::Distance))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Measure {
+    Cosine,
+    Distance,
+}
+
+fn measure(a: &TensorArray, b: &TensorArray, measure: Measure) -> Result<TensorArray> {
+    let dtype = a.dtype().require_number()?.promote(b.dtype().require_number()?)?.mean_type();
+    let result = if a.is_sparse() || b.is_sparse() {
+        sparse(a, b, measure)?
+    } else {
+        dense(&*a.as_dense()?, &*b.as_dense()?, measure, dtype.working_type())?
+    };
+    result.with_values(round_to(result.flat_values().clone(), dtype)?)
+}
+
+fn dense(a: &TensorArray, b: &TensorArray, measure: Measure, dtype: DType) -> Result<TensorArray> {
+    let (left, right) = (to_dtype(a.flat_values(), dtype)?, to_dtype(b.flat_values(), dtype)?);
+    let mut out = Vec::with_capacity(a.len.max(b.len));
+    let rule = |dims: &[Dims]| shape::unify(&dims[0], &dims[1]).map(|_| Dims::new());
+    let outline = each_block(&[a, b], &rule, &mut |block| {
+        let (mut first, mut second) = ((&left, &block.parts[0]), (&right, &block.parts[1]));
+        // Both measures are symmetric, so a constant can go second, where its squares are added up once.
+        if first.1.step == 0 {
+            std::mem::swap(&mut first, &mut second);
+        }
+        let size = first.1.size();
+        with_float!(dtype, T => {
+            let (x, y) = (slice::<T>(first.0), slice::<T>(second.0));
+            vectorized(#[inline(always)] || {
+                let mut squares_y = 0.0;
+                for nth in 0..block.count {
+                    let (x, y) = (&x[first.1.start_of(nth)..][..size], &y[second.1.start_of(nth)..][..size]);
+                    if measure == Measure::Distance {
+                        let [squares] = sum_terms(x, y, |x, y| [(x - y) * (x - y)]);
+                        out.push(if is_safe(squares.as_()) { f64::from(squares).sqrt() } else { with_care(x, y, measure) });
+                        continue;
+                    }
+                    if nth == 0 || second.1.step > 0 {
+                        [squares_y] = sum_terms(y, y, |y, _| [y * y]);
+                    }
+                    let [product, squares_x] = sum_terms(x, y, |x, y| [x * y, x * x]).map(f64::from);
+                    let safe = is_safe(squares_x) && is_safe(squares_y.as_());
+                    out.push(if safe { (product / (squares_x * f64::from(squares_y)).sqrt()).clamp(-1.0, 1.0) } else { with_care(x, y, measure) });
+                }
+            });
+        });
+        Ok(())
+    })?;
+    outline.fill(f64::into_array(out))
+}
+
+/// Whether a sum of squares is clear of overflow and underflow, even in `float32`.
+#[inline(always)]
+fn is_safe(squares: f64) -> bool {
+    (1e-30..1e38).contains(&squares)
+}
+
+/// The same measures for zero, tiny, huge and NaN vectors, which are scaled first.
+#[cold]
+fn with_care<T: AsPrimitive<f64>>(x: &[T], y: &[T], measure: Measure) -> f64 {
+    fn length(values: impl Iterator<Item = f64> + Clone) -> f64 {
+        let scale = values.clone().map(f64::abs).fold(0.0, super::arithmetic::larger);
+        if scale == 0.0 || !scale.is_finite() {
+            scale
+        } else {
+            scale * values.map(|value| (value / scale).powi(2)).sum::<f64>().sqrt()
+        }
+    }
+    let (x, y) = (x.iter().map(|x| x.as_()), y.iter().map(|y| y.as_()));
+    if measure == Measure::Distance {
+        return length(x.zip(y).map(|(x, y)| x - y));
+    }
+    let (length_x, length_y) = (length(x.clone()), length(y.clone()));
+    if length_x * length_y.signum() == 0.0 || length_y * length_x.signum() == 0.0 {
+        return 0.0;
+    }
+    x.zip(y).map(|(x, y)| (x / length_x) * (y / length_y)).sum::<f64>().clamp(-1.0, 1.0)
+}
+
+fn sparse(a: &TensorArray, b: &TensorArray, measure: Measure) -> Result<TensorArray> {
+    shape::unify(a.ty.dims(), b.ty.dims())?;
+    let (len, nulls) = valid_in_all(&[a, b])?;
+    for row in paired_rows(len, nulls.as_ref()).flatten().take_while(|_| a.ty.size().is_none() || b.ty.size().is_none())
+    {
+        let [a, b] = [a, b].map(|column| shape::dims_of(&column.row_shape(own_row(column, row))));
+        shape::unify(&a, &b).map_err(|error| error.at_row(row))?;
+    }
+    let vector = |column: &TensorArray| {
+        let column = if column.is_sparse() { column.clone() } else { column.as_dense()?.into_owned() };
+        Ok::<_, crate::Error>(flatten(&column)?.astype(DType::Float64)?.into_owned())
+    };
+    let (a, b) = (vector(a)?, vector(b)?);
+    if measure == Measure::Distance {
+        return norm(&subtract(&a, &b)?, None, &[], false);
+    }
+    let lengths = multiply(&norm(&a, None, &[], false)?, &norm(&b, None, &[], false)?)?;
+    let divisors = lengths.map_values(|length: f64| if length == 0.0 { 1.0 } else { length })?;
+    divide(&matmul(&a, &b)?, &divisors)?.map_values(|cosine: f64| cosine.clamp(-1.0, 1.0))
+}

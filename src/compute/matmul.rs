@@ -1,0 +1,249 @@
+//! Dot and matrix products, dense and sparse.
+
+use arrow::array::ArrayRef;
+use ndarray::linalg::general_mat_mul;
+use ndarray::{ArrayView2, ArrayViewMut2, LinalgScalar};
+
+use super::arithmetic::multiply;
+use super::blocks::{Block, each_block, own_row, paired_rows};
+use super::convert::{to_dense, without_zeros};
+use super::distance::sum_terms;
+use super::slice::{expand_dims, squeeze};
+use crate::array::convert::{round_to, to_dtype};
+use crate::array::element::{Element, Number, slice, vectorized, with_float, with_integer, with_number};
+use crate::array::sparse::SparseRows;
+use crate::array::{Frame, valid_in_all};
+use crate::error::named;
+use crate::limits::check_expansion;
+use crate::types::{Dims, Shape, Shown, shape};
+use crate::{DType, Indices, Result, TensorArray, TensorType};
+
+/// Like `numpy.dot`: the inner product of vectors, and in general a sum over the last axis of `a` and the last but one of `b`.
+pub fn dot(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
+    named("dot", || match (a.ty.rank(), b.ty.rank()) {
+        (0, _) | (_, 0) => multiply(a, b),
+        (rank @ 2.., other @ 3..) => {
+            let new: Vec<isize> = (rank - 1..rank + other - 2).map(|axis| axis as isize).collect();
+            squeeze(&matmul(&expand_dims(&*a.as_dense()?, &new)?, b)?, &[-2])
+        }
+        _ => matmul(a, b),
+    })
+}
+
+/// Like `numpy.matmul`. With a sparse operand `b` has at most two axes; the product is sparse only if both are.
+pub fn matmul(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
+    named("matmul", || {
+        let dtype = a.dtype().require_number()?.promote(b.dtype().require_number()?)?;
+        let working = if dtype == DType::Bool { DType::Int64 } else { dtype.working_type() };
+        let prepare = |column: &TensorArray| {
+            let column =
+                if column.require_complete()?.is_sparse() { column.clone() } else { column.as_dense()?.into_owned() };
+            column.with_values(to_dtype(column.flat_values(), working)?)
+        };
+        let (a, b) = (prepare(a)?, prepare(b)?);
+        let dims = product_dims(a.ty.dims(), b.ty.dims())?;
+        ensure!(
+            b.ty.rank() <= 2 || !(a.is_sparse() || b.is_sparse()),
+            Layout,
+            "with a sparse operand, the second can have at most 2 axes"
+        );
+        let product = match (a.is_sparse(), b.is_sparse()) {
+            (false, false) => {
+                with_integer!(working, T => dense::<T>(&a, &b, by_loops), float => with_float!(float, T => dense::<T>(&a, &b, by_blocks)))
+            }
+            (true, true) => with_number!(working, T => both_sparse::<T>(&a, &b, &dims)),
+            _ => with_number!(working, T => one_sparse::<T>(&a, &b, &dims)),
+        }?;
+        product.with_values(round_to(product.flat_values().clone(), dtype)?)
+    })
+}
+
+/// The axes of an operand as batch, outer and summed. A vector has no outer axis.
+fn factors<T: Copy>(sizes: &[T], is_second: bool) -> (&[T], Option<T>, T) {
+    match *sizes {
+        [ref batch @ .., summed, outer] if is_second => (batch, Some(outer), summed),
+        [ref batch @ .., outer, summed] => (batch, Some(outer), summed),
+        _ => (&[], None, sizes[0]),
+    }
+}
+
+fn product_dims(a: &[Option<usize>], b: &[Option<usize>]) -> Result<Dims> {
+    let unfit = || error!(Shape, "shapes {} and {} cannot be multiplied as matrices", Shown(a), Shown(b));
+    if a.is_empty() || b.is_empty() {
+        return Err(unfit());
+    }
+    let ((batch_a, rows, left), (batch_b, columns, right)) = (factors(a, false), factors(b, true));
+    let batch =
+        shape::unify(&[left], &[right]).and_then(|_| shape::broadcast(batch_a, batch_b)).map_err(|_| unfit())?;
+    Ok(batch.into_iter().chain(rows).chain(columns).collect())
+}
+
+/// Adds the product of an `m` by `k` and a `k` by `n` matrix to `out`.
+type Product<T> = fn(&[T], &[T], &mut [T], [usize; 3]);
+
+fn by_loops<T: Number>(a: &[T], b: &[T], out: &mut [T], [_, k, n]: [usize; 3]) {
+    vectorized(
+        #[inline(always)]
+        || {
+            for (line, out) in a.chunks_exact(k).zip(out.chunks_exact_mut(n)) {
+                if n == 1 {
+                    [out[0]] = sum_terms(line, b, |a, b| [a.mul_wrapping(b)]);
+                    continue;
+                }
+                for (&factor, b) in line.iter().zip(b.chunks_exact(n)) {
+                    out.iter_mut().zip(b).for_each(|(sum, &b)| *sum = sum.add_wrapping(factor.mul_wrapping(b)));
+                }
+            }
+        },
+    );
+}
+
+fn by_blocks<T: Number + LinalgScalar>(a: &[T], b: &[T], out: &mut [T], sizes @ [m, k, n]: [usize; 3]) {
+    const TINY: usize = 512;
+    if m > 1
+        && n > 1
+        && m * k * n > TINY
+        && let (Ok(a), Ok(b), Ok(mut out)) = (
+            ArrayView2::from_shape((m, k), a),
+            ArrayView2::from_shape((k, n), b),
+            ArrayViewMut2::from_shape((m, n), &mut *out),
+        )
+    {
+        return general_mat_mul(T::ONE, &a, &b, T::ZERO, &mut out);
+    }
+    by_loops(a, b, out, sizes);
+}
+
+fn dense<T: Number>(a: &TensorArray, b: &TensorArray, product: Product<T>) -> Result<TensorArray> {
+    let (left, right, mut out) = (slice::<T>(a.flat_values()), slice::<T>(b.flat_values()), Vec::new());
+    let outline = each_block(&[a, b], &|dims| product_dims(&dims[0], &dims[1]), &mut |block| {
+        check_expansion(out.len().saturating_add(block.total()), size_of::<T>())?;
+        let start = out.len();
+        out.resize(start + block.total(), T::ZERO);
+        if block.total() > 0 && block.parts[0].size() > 0 {
+            multiply_block(block, left, right, &mut out[start..], product);
+        }
+        Ok(())
+    })?;
+    outline.fill(T::into_array(out))
+}
+
+fn multiply_block<T: Number>(block: &Block, left: &[T], right: &[T], out: &mut [T], product: Product<T>) {
+    let (a, b) = (&block.parts[0], &block.parts[1]);
+    let ((batch_a, m, k), (batch_b, n, _)) = (factors(&a.shape, false), factors(&b.shape, true));
+    let (m, n) = (m.unwrap_or(1), n.unwrap_or(1));
+    if batch_b.is_empty() && (b.step == 0 || block.count == 1) {
+        // One matrix serves every row, so all of them make one large product.
+        let lines = out.len() / n;
+        return product(&left[a.start..][..lines * k], &right[b.start..][..k * n], out, [lines, k, n]);
+    }
+    let batch = &block.shape[..batch_a.len().max(batch_b.len())];
+    let matrices: usize = batch.iter().product();
+    for (nth, out) in out.chunks_exact_mut(m * n).enumerate() {
+        let at = shape::coordinates(nth % matrices, batch);
+        let own = |sizes: &[usize]| {
+            sizes.iter().zip(&at[at.len() - sizes.len()..]).fold(0, |flat, (&size, &at)| flat * size + at % size)
+        };
+        let (first, second) =
+            (a.start_of(nth / matrices) + own(batch_a) * m * k, b.start_of(nth / matrices) + own(batch_b) * k * n);
+        product(&left[first..][..m * k], &right[second..][..k * n], out, [m, k, n]);
+    }
+}
+
+/// The shape of one row's product, and the sizes `k` and `n`.
+fn row_product(a: &TensorArray, b: &TensorArray, row: usize) -> Result<(Shape, usize, usize)> {
+    let (left, right) = (a.row_shape(own_row(a, row)), b.row_shape(own_row(b, row)));
+    let dims = product_dims(&shape::dims_of(&left), &shape::dims_of(&right)).map_err(|error| error.at_row(row))?;
+    let (_, n, k) = factors(&right, true);
+    Ok((dims.into_iter().flatten().collect(), k, n.unwrap_or(1)))
+}
+
+fn gathered_dot<T: Number, I: arrow::datatypes::ArrowNativeType>(indices: &[I], values: &[T], dense: &[T]) -> T {
+    let ((indices, index_tail), (values, value_tail)) = (indices.as_chunks::<4>(), values.as_chunks::<4>());
+    let term = |index: I, value: T| value.mul_wrapping(dense[index.as_usize()]);
+    let mut lanes = [T::ZERO; 4];
+    for (indices, values) in indices.iter().zip(values) {
+        lanes = std::array::from_fn(|lane| lanes[lane].add_wrapping(term(indices[lane], values[lane])));
+    }
+    let tail = index_tail.iter().zip(value_tail).map(|(&index, &value)| term(index, value));
+    tail.chain(lanes).fold(T::ZERO, T::add_wrapping)
+}
+
+fn one_sparse<T: Number>(a: &TensorArray, b: &TensorArray, dims: &[Option<usize>]) -> Result<TensorArray> {
+    let ty = TensorType::dense(T::DTYPE, dims)?;
+    let (len, nulls) = valid_in_all(&[a, b])?;
+    let (left, right) = (slice::<T>(a.flat_values()), slice::<T>(b.flat_values()));
+    if let (true, Some(size), true) = (dims.is_empty(), a.ty.size(), a.ty.size() == b.ty.size()) {
+        let (sparse, stored, other, whole) = if a.is_sparse() { (a, left, b, right) } else { (b, right, a, left) };
+        let score = |row| {
+            let (entries, vector) = (sparse.span(own_row(sparse, row)), &whole[own_row(other, row) * size..][..size]);
+            match sparse.indices() {
+                Some(Indices::Small(indices)) => gathered_dot(&indices[entries.clone()], &stored[entries], vector),
+                Some(Indices::Large(indices)) => gathered_dot(&indices[entries.clone()], &stored[entries], vector),
+                None => T::ZERO,
+            }
+        };
+        return TensorArray::scalars(T::into_array((0..len).map(score).collect()), nulls);
+    }
+    let (mut frame, mut out) = (Frame::default(), Vec::new());
+    for row in paired_rows(len, nulls.as_ref()) {
+        let Some(row) = row else {
+            frame.push_null(&ty);
+            continue;
+        };
+        let (shape, k, n) = row_product(a, b, row)?;
+        let (start, size) = (out.len(), shape::dense_size(&shape).map_err(|error| error.at_row(row))?);
+        check_expansion(start + size, size_of::<T>())?;
+        out.resize(start + size, T::ZERO);
+        frame.push(&shape);
+        let (out, row_a, row_b) = (&mut out[start..], own_row(a, row), own_row(b, row));
+        if a.is_sparse() {
+            for (index, entry) in a.entries(row_a) {
+                let line = &right[b.first_value(row_b) + index % k * n..][..n];
+                out[index / k * n..][..n]
+                    .iter_mut()
+                    .zip(line)
+                    .for_each(|(sum, &b)| *sum = sum.add_wrapping(left[entry].mul_wrapping(b)));
+            }
+        } else {
+            for (index, entry) in b.entries(row_b) {
+                for (out, line) in out.chunks_exact_mut(n).zip(left[a.span(row_a)].chunks_exact(k)) {
+                    out[index % n] = out[index % n].add_wrapping(line[index / n].mul_wrapping(right[entry]));
+                }
+            }
+        }
+    }
+    frame.finish(ty, T::into_array(out))
+}
+
+fn both_sparse<T: Number>(a: &TensorArray, b: &TensorArray, dims: &[Option<usize>]) -> Result<TensorArray> {
+    let (len, nulls) = valid_in_all(&[a, b])?;
+    let (left, right) = (slice::<T>(a.flat_values()), slice::<T>(b.flat_values()));
+    let mut out = SparseRows::new(a.ty.with_dims(if dims.is_empty() { &[Some(1)] } else { dims })?);
+    let (mut terms, mut second, mut loaded) = (Vec::new(), Vec::new(), None);
+    for row in paired_rows(len, nulls.as_ref()) {
+        let Some(row) = row else {
+            out.end_null_row();
+            continue;
+        };
+        let (shape, k, n) = row_product(a, b, row)?;
+        shape::size(&shape).map_err(|error| error.at_row(row))?;
+        if loaded.replace(own_row(b, row)) != Some(own_row(b, row)) {
+            second.clear();
+            second.extend(b.entries(own_row(b, row)));
+        }
+        for (index, entry) in a.entries(own_row(a, row)) {
+            let line = index % k * n..(index % k + 1) * n;
+            let from = second.partition_point(|other| other.0 < line.start);
+            for &(other, other_entry) in second[from..].iter().take_while(|other| other.0 < line.end) {
+                out.push(index / k * n + other - line.start, terms.len());
+                terms.push(left[entry].mul_wrapping(right[other_entry]));
+            }
+        }
+        check_expansion(terms.len(), 32)?;
+        out.end_row(&shape);
+    }
+    let terms: ArrayRef = T::into_array(terms);
+    let product = without_zeros(&out.finish(&terms, nulls)?)?;
+    if dims.is_empty() { squeeze(&to_dense(&product)?, &[0]) } else { Ok(product) }
+}

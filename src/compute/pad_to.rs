@@ -1,0 +1,139 @@
+//! Padding and cutting lists to given lengths.
+
+use std::ops::Range;
+
+use super::blocks::{own_row, paired_rows};
+use super::pad::filler;
+use crate::array::convert::zeros;
+use crate::array::gather::Gather;
+use crate::array::{Element, Frame, valid_in_all};
+use crate::error::named;
+use crate::types::{Dims, Shape, Shown, shape};
+use crate::{DType, Result, TensorArray, TensorType};
+
+words! {
+    /// An end of a list.
+    pub enum Side {
+        /// After the last item.
+        Right = "right",
+        /// Before the first item.
+        Left = "left",
+    }
+}
+
+/// Pads or cuts the leading axes to `lengths`. A ragged axis without a length is padded to its longest list in the row.
+///
+/// `value` is a plain value, by default zero, or a tensor of the result's last axes. With every size known the
+/// result is fixed.
+pub fn pad_to(
+    tensors: &TensorArray,
+    lengths: &[Option<usize>],
+    value: Option<&TensorArray>,
+    pad: Side,
+    cut: Side,
+) -> Result<TensorArray> {
+    named("pad_to", || {
+        let (lists, dims) = as_lists(tensors, lengths)?;
+        let value = filler(value, tensors.dtype())?;
+        let fits = value.ty.size().is_some() && dims.ends_with(value.ty.dims());
+        ensure!(fits, Shape, "a value of shape {} cannot fill shape {}", Shown(value.ty.dims()), Shown(&dims));
+        let out = Gather::new(tensors.dtype(), &[lists.flat_values(), value.flat_values()])?;
+        Padder { out, pad, cut, mask: false, value: 0..0, row_start: 0 }.run(tensors, &lists, &value, &dims)
+    })
+}
+
+/// True where [`pad_to`] keeps an item, and false where it pads. The mask spans the list axes only.
+pub fn pad_mask(tensors: &TensorArray, lengths: &[Option<usize>], pad: Side, cut: Side) -> Result<TensorArray> {
+    named("pad_mask", || {
+        let (lists, dims) = as_lists(tensors, lengths)?;
+        let out = Gather::new(DType::Bool, &[&bool::into_array(vec![true]), &zeros(DType::Bool, 1)?])?;
+        let padder = Padder { out, pad, cut, mask: true, value: 0..0, row_start: 0 };
+        padder.run(tensors, &lists, &TensorArray::scalar(false), &dims[..lists.ty.levels()])
+    })
+}
+
+fn as_lists(tensors: &TensorArray, lengths: &[Option<usize>]) -> Result<(TensorArray, Dims)> {
+    let dims = tensors.require_complete()?.ty.dims();
+    ensure!(
+        lengths.len().max(1) <= dims.len(),
+        Shape,
+        "shape {} has too few axes for lengths {}",
+        Shown(dims),
+        Shown(lengths)
+    );
+    let given = lengths.iter().rposition(Option::is_some).map_or(1, |axis| axis + 1);
+    let padded = dims.iter().enumerate().map(|(axis, &size)| lengths.get(axis).copied().flatten().or(size));
+    Ok((tensors.as_ragged(given)?.into_owned(), padded.collect()))
+}
+
+struct Padder {
+    out: Gather,
+    pad: Side,
+    cut: Side,
+    mask: bool,
+    /// The current row's value among the flat values to pad with.
+    value: Range<usize>,
+    row_start: usize,
+}
+
+impl Padder {
+    fn run(
+        mut self,
+        source: &TensorArray,
+        lists: &TensorArray,
+        value: &TensorArray,
+        dims: &[Option<usize>],
+    ) -> Result<TensorArray> {
+        let ty = TensorType::dense(value.dtype(), dims)?.named_like([&source.ty]);
+        let (len, nulls) = valid_in_all(&[lists, value])?;
+        let (mut frame, fixed) = (Frame::default(), shape::known(dims));
+        self.out.expect(ty.size().unwrap_or(0).saturating_mul(len))?;
+        for row in paired_rows(len, nulls.as_ref()) {
+            (self.value, self.row_start) = (value.span(own_row(value, row.unwrap_or(0))), self.out.len());
+            match (row, &fixed) {
+                (Some(row), Some(shape)) => self.emit(lists, own_row(lists, row), shape),
+                (None, Some(shape)) => self.fill(shape.iter().product()),
+                (None, None) => frame.push_null(&ty),
+                (Some(row), None) => {
+                    let bounds = source.row_shape(own_row(lists, row));
+                    let shape: Shape = dims.iter().zip(bounds).map(|(size, bound)| size.unwrap_or(bound)).collect();
+                    shape::dense_size(&shape)
+                        .and_then(|size| self.out.expect(size))
+                        .map_err(|error| error.at_row(row))?;
+                    self.emit(lists, own_row(lists, row), &shape);
+                    frame.push(&shape);
+                }
+            }
+        }
+        let values = self.out.finish()?;
+        if fixed.is_some() { Ok(TensorArray::fixed(ty, len, nulls, values)) } else { frame.finish(ty, values) }
+    }
+
+    fn emit(&mut self, lists: &TensorArray, row: usize, shape: &[usize]) {
+        let Some((offsets, items)) = lists.lists() else { return };
+        let (list, inner): (_, usize) = (offsets.range(row), shape[1..].iter().product());
+        let count = list.len().min(shape[0]);
+        let kept = if self.cut == Side::Right { list.start..list.start + count } else { list.end - count..list.end };
+        let missing = (shape[0] - count) * inner;
+        self.fill(if self.pad == Side::Left { missing } else { 0 });
+        match items.lists() {
+            Some(_) => kept.for_each(|item| self.emit(items, item, &shape[1..])),
+            None if self.mask => self.out.cycle(0, 0..1, count),
+            None => self.out.range(0, kept.start * inner..kept.end * inner),
+        }
+        self.fill(if self.pad == Side::Right { missing } else { 0 });
+    }
+
+    fn fill(&mut self, count: usize) {
+        if count == 0 {
+            return;
+        }
+        // A value with axes of its own carries on from where the row has got to.
+        let phase = if self.value.len() > 1 { (self.out.len() - self.row_start) % self.value.len() } else { 0 };
+        let lead = if phase > 0 { count.min(self.value.len() - phase) } else { 0 };
+        if lead > 0 {
+            self.out.range(1, self.value.start + phase..self.value.start + phase + lead);
+        }
+        self.out.cycle(1, self.value.clone(), count - lead);
+    }
+}

@@ -1,0 +1,236 @@
+//! The segmented reduce behind every reduction inside a row.
+
+use arrow::array::ArrayRef;
+use num_traits::AsPrimitive;
+
+use super::arithmetic::{is_nan, larger, smaller};
+use super::reduce::Reduction;
+use crate::array::convert::{pack, round_to, to_dtype};
+use crate::array::element::{Element, Number, slice, vectorized, with_float, with_integer, with_number};
+use crate::{DType, Result};
+
+/// `repeat` consecutive segments, each `len` lines of `inner` values that reduce to one line.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Segments {
+    pub repeat: usize,
+    pub len: usize,
+    pub inner: usize,
+    /// What `len` would be with the unstored zeros of a sparse tensor.
+    pub count: usize,
+}
+
+impl Segments {
+    pub(super) fn new(repeat: usize, len: usize, inner: usize) -> Self {
+        Self { repeat, len, inner, count: len }
+    }
+
+    fn outputs(&self) -> usize {
+        self.repeat * self.inner
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Fold {
+    Plain(Reduction),
+    /// The vector norm of an order.
+    Norm(f64),
+}
+
+impl Fold {
+    pub(super) fn dtype(self, input: DType) -> Result<DType> {
+        input.require_number()?;
+        Ok(match self {
+            Self::Plain(Reduction::Sum | Reduction::Prod) => input.sum_type(),
+            Self::Plain(Reduction::Min | Reduction::Max) => input,
+            Self::Plain(Reduction::ArgMax | Reduction::ArgMin) => DType::Int64,
+            Self::Plain(Reduction::Any | Reduction::All) => DType::Bool,
+            Self::Plain(Reduction::Mean | Reduction::Std { .. }) | Self::Norm(_) => input.mean_type(),
+        })
+    }
+
+    pub(super) fn finds_position(self) -> bool {
+        matches!(self, Self::Plain(Reduction::ArgMax | Reduction::ArgMin))
+    }
+
+    pub(super) fn needs_elements(self) -> bool {
+        self.finds_position() || matches!(self, Self::Plain(Reduction::Min | Reduction::Max))
+    }
+
+    /// One value for each output of `segments`, which cover `values` in order.
+    pub(super) fn run(self, values: &ArrayRef, segments: &[Segments]) -> Result<ArrayRef> {
+        let input = DType::from_arrow(values.data_type())?;
+        let (output, working) = (self.dtype(input)?, input.working_type());
+        crate::limits::check_expansion(
+            segments.iter().map(Segments::outputs).sum::<usize>().saturating_sub(values.len()),
+            8,
+        )?;
+        let values = to_dtype(values, working)?;
+        let floats = || to_dtype(&values, DType::Float64);
+        let result = match self {
+            Self::Plain(Reduction::Sum) if output.is_integer() => {
+                with_integer!(working, T => integers(output, fold(slice::<T>(&values), segments, 0, |x| x as i64, i64::wrapping_add, |sum, _| sum)),
+                other => bail!(Type, "expected integers, but found {other}"))
+            }
+            Self::Plain(Reduction::Prod) if output.is_integer() => {
+                with_integer!(working, T => integers(output, fold(slice::<T>(&values), segments, 1, |x| x as i64, i64::wrapping_mul, |product, _| product)),
+                other => bail!(Type, "expected integers, but found {other}"))
+            }
+            Self::Plain(Reduction::Sum) => {
+                with_float!(working, T => f64::into_array(fold(slice::<T>(&values), segments, 0.0, f64::from, |a, b| a + b, |sum, _| sum)))
+            }
+            Self::Plain(Reduction::Prod) => f64::into_array(fold(
+                slice::<f64>(&floats()?),
+                segments,
+                1.0,
+                |x| x,
+                |a, b| a * b,
+                |product, _| product,
+            )),
+            Self::Plain(Reduction::Mean) => {
+                with_number!(working, T => f64::into_array(means(slice::<T>(&values), segments)))
+            }
+            Self::Plain(Reduction::Std { ddof }) => f64::into_array(deviations(slice(&floats()?), segments, ddof)),
+            Self::Plain(reduction @ (Reduction::Min | Reduction::Max)) => with_number!(working, T => {
+                let (lowest, highest) = if input == DType::Float16 { (half::f16::MIN.as_(), half::f16::MAX.as_()) } else { (T::MIN, T::MAX) };
+                let (low, high) = if working.is_float() { (f64::NEG_INFINITY as T, f64::INFINITY as T) } else { (lowest, highest) };
+                T::into_array(match reduction {
+                    Reduction::Max => fold(slice::<T>(&values), segments, low, |x| x, larger, |found, count| if count == 0 { lowest } else { found }),
+                    _ => fold(slice::<T>(&values), segments, high, |x| x, smaller, |found, count| if count == 0 { highest } else { found }),
+                })
+            }),
+            Self::Plain(reduction @ (Reduction::ArgMax | Reduction::ArgMin)) => {
+                with_number!(working, T => i64::into_array(positions(slice::<T>(&values), segments, reduction == Reduction::ArgMax)))
+            }
+            Self::Plain(reduction @ (Reduction::Any | Reduction::All)) => {
+                let truths = to_dtype(&to_dtype(&values, DType::Bool)?, DType::UInt8)?;
+                let invert = u8::from(reduction == Reduction::All);
+                pack(&fold(slice::<u8>(&truths), segments, 0, |x| x ^ invert, |a, b| a | b, |found, _| found ^ invert))
+            }
+            Self::Norm(2.0) => with_number!(working, T => f64::into_array(euclidean(slice::<T>(&values), segments))),
+            Self::Norm(order) => f64::into_array(norms(slice(&floats()?), segments, order)),
+        };
+        round_to(result, output)
+    }
+}
+
+/// Wrapping arithmetic gives the same bits for signed and unsigned integers.
+fn integers(dtype: DType, bits: Vec<i64>) -> ArrayRef {
+    if dtype == DType::UInt64 { u64::into_array(bytemuck::cast_vec(bits)) } else { i64::into_array(bits) }
+}
+
+const LANES: usize = 16;
+
+/// Reduces each segment: `merge` joins the `lift`ed values in any order, and `finish` gets the count too.
+#[inline(always)]
+fn fold<T: Copy, A: Copy>(
+    mut values: &[T],
+    segments: &[Segments],
+    neutral: A,
+    lift: impl Fn(T) -> A,
+    merge: impl Fn(A, A) -> A,
+    finish: impl Fn(A, usize) -> A,
+) -> Vec<A> {
+    let mut out = Vec::with_capacity(segments.iter().map(Segments::outputs).sum());
+    vectorized(
+        #[inline(always)]
+        || {
+            for &Segments { repeat, len, inner, count } in segments {
+                let part;
+                (part, values) = values.split_at(repeat * len * inner);
+                macro_rules! short {
+                    ($len:literal) => {
+                        out.extend(part.as_chunks::<$len>().0.iter().map(|group| {
+                            finish(group.iter().fold(neutral, |so_far, &x| merge(so_far, lift(x))), count)
+                        }))
+                    };
+                }
+                match (len, inner) {
+                    (0, _) | (_, 0) => out.resize(out.len() + repeat * inner, finish(neutral, count)),
+                    (3, 1) => short!(3),
+                    (4, 1) => short!(4),
+                    (_, 1) => {
+                        for segment in part.chunks_exact(len) {
+                            let (groups, tail) = segment.as_chunks::<LANES>();
+                            let mut total = tail.iter().fold(neutral, |so_far, &x| merge(so_far, lift(x)));
+                            // Short runs keep the rounding error of a long sum close to that of pairwise summation.
+                            for run in groups.chunks(256) {
+                                let mut lanes = [neutral; LANES];
+                                for group in run {
+                                    lanes = std::array::from_fn(|lane| merge(lanes[lane], lift(group[lane])));
+                                }
+                                let halved: [A; LANES / 4] = std::array::from_fn(|lane| {
+                                    merge(merge(lanes[lane], lanes[lane + 4]), merge(lanes[lane + 8], lanes[lane + 12]))
+                                });
+                                total = halved.into_iter().fold(total, &merge);
+                            }
+                            out.push(finish(total, count));
+                        }
+                    }
+                    _ => {
+                        for segment in part.chunks_exact(len * inner) {
+                            let start = out.len();
+                            out.resize(start + inner, neutral);
+                            for line in segment.chunks_exact(inner) {
+                                out[start..]
+                                    .iter_mut()
+                                    .zip(line)
+                                    .for_each(|(so_far, &x)| *so_far = merge(*so_far, lift(x)));
+                            }
+                            out[start..].iter_mut().for_each(|total| *total = finish(*total, count));
+                        }
+                    }
+                }
+            }
+        },
+    );
+    out
+}
+
+fn means<T: AsPrimitive<f64>>(values: &[T], segments: &[Segments]) -> Vec<f64> {
+    fold(values, segments, 0.0, |x| x.as_(), |a, b| a + b, |sum, count| sum / count as f64)
+}
+
+fn euclidean<T: AsPrimitive<f64>>(values: &[T], segments: &[Segments]) -> Vec<f64> {
+    fold(values, segments, 0.0, |x| x.as_() * x.as_(), |a, b| a + b, |sum: f64, _| sum.sqrt())
+}
+
+fn norms(values: &[f64], segments: &[Segments], order: f64) -> Vec<f64> {
+    match order {
+        f64::INFINITY => fold(values, segments, 0.0, f64::abs, larger, |found, _| found),
+        f64::NEG_INFINITY => fold(values, segments, f64::INFINITY, f64::abs, smaller, |found, _| found),
+        0.0 => fold(values, segments, 0.0, |x| f64::from(x != 0.0), |a, b| a + b, |count, _| count),
+        1.0 => fold(values, segments, 0.0, f64::abs, |a, b| a + b, |sum, _| sum),
+        _ => fold(values, segments, 0.0, |x| x.abs().powf(order), |a, b| a + b, |sum, _| sum.powf(order.recip())),
+    }
+}
+
+/// The values behind each output in turn, with their segment.
+fn lines<'a, T: Copy>(
+    values: &'a [T],
+    segments: &'a [Segments],
+) -> impl Iterator<Item = (impl Iterator<Item = T> + 'a, &'a Segments)> {
+    let each = segments.iter().flat_map(|segment| std::iter::repeat_n(segment, segment.repeat));
+    let starts =
+        each.scan(0, |next, segment| Some((std::mem::replace(next, *next + segment.len * segment.inner), segment)));
+    starts.flat_map(move |(start, segment)| {
+        (0..segment.inner)
+            .map(move |lane| ((0..segment.len).map(move |nth| values[start + nth * segment.inner + lane]), segment))
+    })
+}
+
+fn deviations(values: &[f64], segments: &[Segments], ddof: usize) -> Vec<f64> {
+    let deviation = |((line, segment), mean): ((_, &Segments), f64)| {
+        let stored: f64 = Iterator::map(line, |x: f64| (x - mean) * (x - mean)).sum();
+        let unstored =
+            if segment.count > segment.len { (segment.count - segment.len) as f64 * mean * mean } else { 0.0 };
+        ((stored + unstored) / segment.count.saturating_sub(ddof) as f64).sqrt()
+    };
+    lines(values, segments).zip(means(values, segments)).map(deviation).collect()
+}
+
+/// The first position of each extreme, where NaN beats everything.
+fn positions<T: Number>(values: &[T], segments: &[Segments], largest: bool) -> Vec<i64> {
+    let beats = |new: T, best: T| !is_nan(best) && (is_nan(new) || if largest { new > best } else { new < best });
+    let first_best = |best: (T, i64), new: (T, i64)| if beats(new.0, best.0) { new } else { best };
+    lines(values, segments).map(|(line, _)| line.zip(0..).reduce(first_best).map_or(0, |best| best.1)).collect()
+}
