@@ -1,0 +1,193 @@
+//! JSON text as a tree that borrows from it.
+//!
+//! serde_json's tree does not serve tensors: it rounds every number to 64 bits before the element type is known,
+//! turns long integers into floats, and refuses the bare `NaN` and `Infinity` that Python writes.
+
+use std::borrow::Cow;
+
+use crate::limits::MAX_RANK;
+use crate::{Error, Result};
+
+/// Leaves room for objects around a tensor of the highest rank.
+const MAX_DEPTH: usize = 2 * MAX_RANK;
+
+/// The only key of an object that holds bytes, in hexadecimal.
+pub(super) const BYTES_KEY: &str = "$bytes";
+
+/// How the floats that JSON lacks are spelt, between quotes.
+pub(crate) const SPECIAL_FLOATS: [&str; 3] = ["NaN", "inf", "-inf"];
+
+/// Numbers keep their text until their type is known.
+#[derive(Debug)]
+pub(crate) enum Json<'a> {
+    Null,
+    Bool(bool),
+    Integer(&'a str),
+    Float(&'a str),
+    /// One of [`SPECIAL_FLOATS`] without escapes, which is a float or text as its type or its company decides.
+    Special(&'a str),
+    Text(Cow<'a, str>),
+    Bytes(Vec<u8>),
+    List(Vec<Json<'a>>),
+    Object(Vec<(Cow<'a, str>, Json<'a>)>),
+}
+
+impl<'a> Json<'a> {
+    pub(crate) fn parse(text: &'a str) -> Result<Self> {
+        let mut parser = Parser { text, at: 0 };
+        let value = parser.value(0)?;
+        if parser.peek().is_some() { Err(parser.expected("nothing more")) } else { Ok(value) }
+    }
+
+    pub(crate) fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    pub(crate) fn as_list(&self) -> Option<&[Self]> {
+        if let Self::List(items) = self { Some(items) } else { None }
+    }
+
+    pub(crate) fn require_list(&self) -> Result<&[Self]> {
+        self.as_list().ok_or_else(|| error!(Shape, "expected a list, but found {}", self.describe()))
+    }
+
+    /// The value as a message names it.
+    pub(crate) fn describe(&self) -> String {
+        match self {
+            Self::Null => "null".into(),
+            Self::Bool(value) => format!("the value {value}"),
+            Self::Integer(text) | Self::Float(text) => format!("the value {text:.60}"),
+            Self::Special(text) => format!("the value {text:?}"),
+            Self::Text(text) => format!("the text {:?}", format!("{text:.60}")),
+            Self::Bytes(_) => "bytes".into(),
+            Self::List(items) => format!("a list of length {}", items.len()),
+            Self::Object(_) => "an object".into(),
+        }
+    }
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn value(&mut self, depth: usize) -> Result<Json<'a>> {
+        ensure!(depth <= MAX_DEPTH, Limit, "the JSON is nested deeper than the limit of {MAX_DEPTH} levels");
+        Ok(match self.peek() {
+            Some(b'[') => Json::List(self.sequence(b']', |parser| parser.value(depth + 1))?),
+            Some(b'{') => {
+                let members = self.sequence(b'}', |parser| Ok((parser.key()?, parser.value(depth + 1)?)))?;
+                match &members[..] {
+                    [(key, Json::Text(digits))] if key == BYTES_KEY => Json::Bytes(from_hexadecimal(digits)?),
+                    _ => Json::Object(members),
+                }
+            }
+            Some(b'"') => match self.string()? {
+                Cow::Borrowed(text) if SPECIAL_FLOATS.contains(&text) => Json::Special(text),
+                text => Json::Text(text),
+            },
+            _ => self.word()?,
+        })
+    }
+
+    fn sequence<T>(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.at += 1;
+        let mut items = Vec::new();
+        while !self.skip(close) {
+            if !items.is_empty() && !self.skip(b',') {
+                return Err(self.expected(&format!("',' or '{}'", close as char)));
+            }
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    fn key(&mut self) -> Result<Cow<'a, str>> {
+        if self.peek() != Some(b'"') {
+            return Err(self.expected("a key in double quotes"));
+        }
+        let key = self.string()?;
+        if self.skip(b':') { Ok(key) } else { Err(self.expected("':'")) }
+    }
+
+    fn string(&mut self) -> Result<Cow<'a, str>> {
+        let (mut end, mut plain) = (self.at + 1, true);
+        loop {
+            match self.text.as_bytes().get(end) {
+                None => return Err(self.expected("text with a closing quote")),
+                Some(b'"') => break,
+                Some(b'\\') => (end, plain) = (end + 2, false),
+                Some(_) => end += 1,
+            }
+        }
+        let text = if plain {
+            Cow::Borrowed(&self.text[self.at + 1..end])
+        } else {
+            let unescaped = serde_json::from_str(&self.text[self.at..=end]);
+            Cow::Owned(unescaped.map_err(|_| self.expected("text with valid escapes"))?)
+        };
+        self.at = end + 1;
+        Ok(text)
+    }
+
+    fn word(&mut self) -> Result<Json<'a>> {
+        let rest = &self.text[self.at..];
+        let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
+        let word = &rest[..rest.bytes().take_while(in_word).count()];
+        let value = number(word).or(match word {
+            "null" => Some(Json::Null),
+            "true" => Some(Json::Bool(true)),
+            "false" => Some(Json::Bool(false)),
+            "NaN" | "Infinity" | "-Infinity" => Some(Json::Float(word)),
+            _ => None,
+        });
+        let value = value.ok_or_else(|| self.expected("a value"))?;
+        self.at += word.len();
+        Ok(value)
+    }
+
+    /// The next byte that is not white space.
+    fn peek(&mut self) -> Option<u8> {
+        let rest = self.text.as_bytes()[self.at..].trim_ascii_start();
+        self.at = self.text.len() - rest.len();
+        rest.first().copied()
+    }
+
+    fn skip(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn expected(&self, what: &str) -> Error {
+        let (before, rest) = self.text.split_at(self.at);
+        let found = if rest.is_empty() { "the end".into() } else { format!("`{rest:.20}`") };
+        error!(Format, "invalid JSON at character {}: expected {what}, but found {found}", before.chars().count() + 1)
+    }
+}
+
+fn number(word: &str) -> Option<Json<'_>> {
+    fn after_digits(text: &[u8]) -> Option<&[u8]> {
+        let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then(|| &text[count..])
+    }
+    let mut rest = after_digits(word.strip_prefix('-').unwrap_or(word).as_bytes())?;
+    if rest.is_empty() {
+        return Some(Json::Integer(word));
+    }
+    if let [b'.', fraction @ ..] = rest {
+        rest = after_digits(fraction)?;
+    }
+    if let [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] = rest {
+        rest = after_digits(exponent)?;
+    }
+    rest.is_empty().then_some(Json::Float(word))
+}
+
+fn from_hexadecimal(digits: &str) -> Result<Vec<u8>> {
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
+    let bytes = digits.as_bytes().chunks(2).map(|pair| Some((digit(&pair[0])? * 16 + digit(pair.get(1)?)?) as u8));
+    let bytes: Option<_> = bytes.collect();
+    bytes.ok_or_else(|| error!(Format, "expected pairs of hexadecimal digits in {BYTES_KEY}, but found {digits:.60}"))
+}

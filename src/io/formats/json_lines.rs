@@ -1,0 +1,103 @@
+//! JSON Lines: an object on each line, whose keys are the columns.
+
+mod infer;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StructArray};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
+use infer::Inferred;
+
+use super::text_lines::{Decoder, RowIndex};
+use super::text_writer::{Style, TextWriter};
+use crate::array::encode::list;
+use crate::array::json::Json;
+use crate::array::nested::{from_trees, nulls_of, split_lists};
+use crate::io::source::{Sink, Source};
+use crate::limits::check_expansion;
+use crate::options::Options;
+use crate::types::field::is_declared;
+use crate::{Result, TensorType};
+
+static NULL: Json<'static> = Json::Null;
+
+pub(crate) fn open(path: &Path, _options: &mut Options) -> Result<Arc<dyn Source>> {
+    let (mut inferred, mut keys) = (Inferred::default(), 0);
+    let index = RowIndex::scan(path, None, |text, _| {
+        if text.is_empty() {
+            return Ok(());
+        }
+        let row = Json::parse(text)?;
+        let is_table = matches!(row.as_list(), Some([Json::Object(_), ..]));
+        ensure!(!is_table, Format, "expected an object on each line, but found a list of objects");
+        inferred.add_row(&row, &mut keys)
+    })?;
+    let (fields, bare) = inferred.columns()?;
+    Ok(index.into_source(Arc::new(Schema::new(fields.clone())), Rows { fields, bare }))
+}
+
+pub(crate) fn create(file: File, schema: SchemaRef, _options: &mut Options) -> Result<Box<dyn Sink>> {
+    Ok(Box::new(TextWriter::with_style(file, schema, Style::JsonLines { exact: true })?))
+}
+
+#[derive(Debug)]
+struct Rows {
+    fields: Fields,
+    /// Whether each line is the value of the only column, without an object around it.
+    bare: bool,
+}
+
+impl Decoder for Rows {
+    fn decode(&self, rows: &[&str], columns: &[usize]) -> Result<Vec<ArrayRef>> {
+        if columns.is_empty() {
+            return Ok(Vec::new());
+        }
+        let trees = rows.iter().enumerate().map(|(row, text)| Json::parse(text).map_err(|error| error.at_row(row)));
+        let trees = trees.collect::<Result<Vec<_>>>()?;
+        let trees: Vec<_> = trees.iter().collect();
+        let fields: Vec<_> = columns.iter().map(|&column| self.fields[column].clone()).collect();
+        if self.bare {
+            fields.iter().map(|field| decode(field, &trees)).collect()
+        } else {
+            decode_members(&fields, &trees, true)
+        }
+    }
+}
+
+fn decode<'a>(field: &Field, rows: &[&'a Json<'a>]) -> Result<ArrayRef> {
+    match field.data_type() {
+        DataType::List(item) => {
+            let (offsets, items) = split_lists(rows)?;
+            let items = decode(item, &items).map_err(|error| error.map_row(|item| offsets.row_of(item)))?;
+            list(field.data_type(), &offsets, items, nulls_of(rows))
+        }
+        DataType::Struct(members) if !is_declared(field) => {
+            let arrays = decode_members(members, rows, false)?;
+            Ok(Arc::new(StructArray::try_new_with_length(members.clone(), arrays, nulls_of(rows), rows.len())?))
+        }
+        _ => from_trees(rows, &TensorType::from_field(field)?)?.to_arrow(),
+    }
+}
+
+/// An array for each of `fields` from objects, in which a missing key is null.
+fn decode_members<'a>(fields: &[FieldRef], objects: &[&'a Json<'a>], are_columns: bool) -> Result<Vec<ArrayRef>> {
+    check_expansion(objects.len().saturating_mul(fields.len()), 2 * size_of::<usize>())?;
+    let mut members: HashMap<&str, Vec<&Json>> =
+        fields.iter().map(|field| (field.name().as_str(), vec![&NULL; objects.len()])).collect();
+    for (row, object) in objects.iter().enumerate() {
+        let Json::Object(pairs) = object else { continue };
+        for (key, value) in pairs {
+            if let Some(values) = members.get_mut(key.as_ref()) {
+                values[row] = value;
+            }
+        }
+    }
+    let array = |field: &FieldRef| {
+        let name = field.name().as_str();
+        decode(field, &members[name]).map_err(|error| infer::in_member(error, name, are_columns))
+    };
+    fields.iter().map(array).collect()
+}
