@@ -1,0 +1,210 @@
+//! Shuffled batches, fetched ahead a window at a time.
+
+use std::fmt;
+use std::iter::FusedIterator;
+use std::ops::Range;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::JoinHandle;
+
+use arrow::array::RecordBatch;
+use twox_hash::XxHash64;
+
+use super::Dataset;
+use super::files::Fetched;
+use crate::Result;
+use crate::compute::{Order, Permutation};
+
+const DEFAULT_PREFETCH_BYTES: usize = 256 << 20;
+
+/// Which rows make up each batch of one shard.
+#[derive(Clone, Debug)]
+struct Plan {
+    dataset: Dataset,
+    size: usize,
+    seed: u64,
+    epoch: u64,
+    order: Order,
+    rank: usize,
+    world_size: usize,
+    drop_last: bool,
+    prefetch_bytes: usize,
+}
+
+impl Plan {
+    /// The shards take the shuffled rows in turn.
+    fn rows(&self) -> usize {
+        if self.drop_last {
+            self.dataset.len() / self.world_size / self.size * self.size
+        } else {
+            self.dataset.len().saturating_sub(self.rank).div_ceil(self.world_size)
+        }
+    }
+
+    fn batches(&self) -> usize {
+        self.rows().div_ceil(self.size)
+    }
+
+    /// Hashed, since with `seed + epoch` runs with neighbouring seeds would share their orders.
+    fn epoch_seed(&self) -> u64 {
+        let mixed = XxHash64::oneshot(self.seed, &self.epoch.to_le_bytes());
+        match self.order {
+            _ if self.epoch == 0 => self.seed,
+            Order::Keyed => mixed,
+            // NumPy's legacy generator takes 32 bits.
+            _ => mixed >> 32,
+        }
+    }
+
+    /// One request for many batches decodes each compressed page once for all its rows.
+    fn fetch_windows(&self, first_batch: usize, windows: &SyncSender<Result<Fetched>>) -> Result<()> {
+        let permutation = Permutation::new(self.order, self.epoch_seed(), self.dataset.len())?;
+        // One window is in use while the next is read.
+        let batches = (self.prefetch_bytes / 2 / self.dataset.row_bytes() / self.size).max(1);
+        let (rows, window) = (self.rows(), batches * self.size);
+        for start in (first_batch * self.size..rows).step_by(window) {
+            let places = (start..rows.min(start.saturating_add(window))).map(|row| row * self.world_size + self.rank);
+            let fetched = self.dataset.fetch(places.map(|place| permutation.source(place)))?;
+            if windows.send(Ok(fetched)).is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The thread that reads ahead, and the window that it delivered last.
+struct Prefetcher {
+    windows: Option<Receiver<Result<Fetched>>>,
+    thread: Option<JoinHandle<()>>,
+    current: Option<(Fetched, Range<usize>)>,
+}
+
+impl Prefetcher {
+    fn start(plan: Plan, first_batch: usize) -> Result<Self> {
+        let (sender, receiver) = sync_channel(0);
+        let thread = std::thread::Builder::new().name("tensorcol-fetch".into()).spawn(move || {
+            if let Err(error) = plan.fetch_windows(first_batch, &sender) {
+                // Sending fails only when nobody is left to tell.
+                sender.send(Err(error)).ok();
+            }
+        })?;
+        Ok(Self { windows: Some(receiver), thread: Some(thread), current: None })
+    }
+
+    fn next_batch(&mut self, plan: &Plan) -> Result<RecordBatch> {
+        let (window, left) = match self.current.take() {
+            Some(current) => current,
+            None => {
+                let received = self.windows.as_ref().and_then(|windows| windows.recv().ok());
+                let window = received.ok_or_else(|| error!(Io, "the thread that reads ahead has stopped"))??;
+                let all = 0..window.rows.len();
+                (window, all)
+            }
+        };
+        let end = left.start + left.len().min(plan.size);
+        let batch = plan.dataset.show(&window, left.start..end);
+        self.current = (end < left.end).then_some((window, end..left.end));
+        batch
+    }
+}
+
+impl Drop for Prefetcher {
+    fn drop(&mut self) {
+        self.windows = None;
+        self.thread.take().map(JoinHandle::join);
+    }
+}
+
+/// One epoch of [`Dataset::batches`]. Only the last batch may be short, and nothing follows an error.
+///
+/// A thread reads ahead from the first call of `next` until the last batch, an error or the drop.
+pub struct ShuffledBatches {
+    plan: Plan,
+    next_batch: usize,
+    has_failed: bool,
+    prefetcher: Option<Prefetcher>,
+}
+
+impl ShuffledBatches {
+    pub(super) fn new(dataset: Dataset, size: usize, seed: u64, epoch: u64) -> Self {
+        let (order, prefetch_bytes) = (Order::default(), DEFAULT_PREFETCH_BYTES);
+        let plan = Plan { dataset, size, seed, epoch, order, rank: 0, world_size: 1, drop_last: false, prefetch_bytes };
+        Self { plan, next_batch: 0, has_failed: false, prefetcher: None }
+    }
+
+    fn changed(mut self, change: impl FnOnce(&mut Plan)) -> Self {
+        self.prefetcher = None;
+        change(&mut self.plan);
+        self
+    }
+
+    /// Only the rows of one of `world_size` workers. Shards are disjoint and complete, and differ by one row at most.
+    pub fn with_shard(self, rank: usize, world_size: usize) -> Result<Self> {
+        ensure!(rank < world_size, Value, "expected a rank below the world size {world_size}, but got {rank}");
+        Ok(self.changed(|plan| (plan.rank, plan.world_size) = (rank, world_size)))
+    }
+
+    /// Leaves out the rows that do not fill a batch in every shard, so that all shards take as many steps.
+    pub fn with_drop_last(self, drop_last: bool) -> Self {
+        self.changed(|plan| plan.drop_last = drop_last)
+    }
+
+    /// Shuffles in another order than the keyed one.
+    pub fn with_order(self, order: Order) -> Self {
+        self.changed(|plan| plan.order = order)
+    }
+
+    /// About how many bytes of rows are held, 256 MB by default and at least two batches. It never changes the order.
+    pub fn with_prefetch_bytes(self, bytes: usize) -> Self {
+        self.changed(|plan| plan.prefetch_bytes = bytes)
+    }
+
+    /// Goes on from this shard's batch number `batch`, without reading the earlier ones.
+    pub fn resume_at(mut self, batch: usize) -> Self {
+        (self.next_batch, self.has_failed, self.prefetcher) = (batch, false, None);
+        self
+    }
+
+    /// The number of the next batch, which a checkpoint keeps for [`resume_at`](Self::resume_at).
+    pub fn next_batch_number(&self) -> usize {
+        self.next_batch
+    }
+
+    /// How many batches are still to come.
+    pub fn remaining(&self) -> usize {
+        if self.has_failed { 0 } else { self.plan.batches().saturating_sub(self.next_batch) }
+    }
+
+    fn read(&mut self) -> Result<RecordBatch> {
+        let mut prefetcher = match self.prefetcher.take() {
+            Some(prefetcher) => prefetcher,
+            None => Prefetcher::start(self.plan.clone(), self.next_batch)?,
+        };
+        let batch = prefetcher.next_batch(&self.plan)?;
+        self.next_batch += 1;
+        self.prefetcher = (self.remaining() > 0).then_some(prefetcher);
+        Ok(batch)
+    }
+}
+
+impl Iterator for ShuffledBatches {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let batch = (self.remaining() > 0).then(|| self.read())?;
+        self.has_failed = batch.is_err();
+        Some(batch)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.remaining().min(1), Some(self.remaining()))
+    }
+}
+
+impl FusedIterator for ShuffledBatches {}
+
+impl fmt::Debug for ShuffledBatches {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ShuffledBatches").field("plan", &self.plan).field("next_batch", &self.next_batch).finish()
+    }
+}
