@@ -23,7 +23,7 @@ const QID: &str = "qid";
 const DECLARATION: &str = " tensorcol:";
 
 /// What a file does not say about itself.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Settings {
     base: Option<usize>,
     width: Option<usize>,
@@ -105,7 +105,13 @@ impl Scan {
         let (mut declared, mut range, mut has_qid) = (Settings::default(), IndexRange::default(), false);
         let index = RowIndex::scan(path, Some(b'#'), |text, comment| {
             if let Some(declaration) = comment.strip_prefix(DECLARATION.as_bytes()) {
-                declared = Settings::read(&mut Options::parse(&String::from_utf8_lossy(declaration))?)?;
+                let found = Settings::read(&mut Options::parse(&String::from_utf8_lossy(declaration))?)?;
+                ensure!(
+                    declared.or(found) == found,
+                    Format,
+                    "the comment contradicts an earlier one about the features"
+                );
+                declared = found;
             }
             let row = Row::parse(text)?;
             has_qid |= row.qid.is_some();

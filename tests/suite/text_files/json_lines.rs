@@ -1,5 +1,8 @@
 use tensorcol::DType::{Bytes, Float32, Int8, String as Text, UInt64};
 use tensorcol::TensorType;
+use tensorcol::arrow::array::AsArray;
+use tensorcol::arrow::datatypes::Int64Type;
+use tensorcol::dataset::Dataset;
 use tensorcol::io::{ReadOptions, Table};
 
 use super::{Scratch, assert_refused, batch, plain, read, sparse_json, tensors, write};
@@ -36,6 +39,15 @@ fn the_last_line_counts_for_the_types() {
     let rows = read("t.jsonl", text, "").unwrap();
     assert_eq!(rows.len(), 20_001);
     assert_eq!(rows[9000], r#"{"t": [], "n": 1.0, "big": 1, "word": "inf", "x": null, "late": null}"#);
+}
+
+#[test]
+fn any_rows_can_be_read_alone() {
+    let file = Scratch::holding("t.jsonl", (0..12_000).map(|id| format!("{{\"id\": {id}}}\n\n")).collect::<String>());
+    let dataset = Dataset::open([&file.0], &ReadOptions::default()).unwrap();
+    for ids in [vec![11_999, 0, 4096, 4095, 0, 8192], (4000..9000).collect()] {
+        assert_eq!(dataset.take(&ids).unwrap().column(0).as_primitive::<Int64Type>().values()[..], ids);
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use tensorcol::DType::{Bool, Float32, Float64, Int32};
 use tensorcol::TensorType;
 
-use super::{Column, assert_refused, batch, plain, read, sparse_json, tensors, write};
+use super::{Column, Scratch, assert_refused, batch, plain, read, rows_at, sparse_json, tensors, write};
 
 fn row(width: usize, indices: &str, values: &str, rest: &str) -> String {
     format!("{{\"features\": {}, \"label\": {rest}}}", sparse_json(width, indices, values))
@@ -41,6 +41,14 @@ fn the_last_line_counts_for_base_width_and_qid() {
 }
 
 #[test]
+fn the_files_of_a_folder_share_their_base_and_width() {
+    let first = Scratch::holding("a.svm", "1 0:5");
+    std::fs::write(first.0.with_file_name("b.svm"), "2 2:6").unwrap();
+    let rows = rows_at(first.0.parent().unwrap(), "").unwrap();
+    assert_eq!(rows, [row(3, "0", "5.0", "1.0"), row(3, "2", "6.0", "2.0")]);
+}
+
+#[test]
 fn errors_name_the_line() {
     for (line, options, message) in [
         ("1 0:1", "base=1", "index 0 is out of range for base=1 and width=1"),
@@ -55,6 +63,7 @@ fn errors_name_the_line() {
     ] {
         assert_refused(read("t.svm", format!("# é\n1 1:1\n{line}"), options), &format!("t.svm: line 3: {message}"));
     }
+    assert_refused(read("t.svm", "# tensorcol: base=0\n# tensorcol: base=1", ""), "line 2: the comment contradicts");
     assert_refused(read("t.svm", "1 1:1", "base=2"), "expected base=0 or base=1");
     assert_refused(read("t.svm", "1 18446744073709551615:1", ""), "more elements than the limit");
 }
