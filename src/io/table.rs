@@ -8,11 +8,13 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 
 use super::agreement::{Conformer, convert_each, merge, respell_all};
+use super::formats::svmlight;
 use super::guard::guarded;
 use super::producers::{self, GivenShape, Survey};
 use super::source::Source;
 use super::{Batches, Format, ReadOptions, listing, partitions};
 use crate::Result;
+use crate::options::Options;
 use crate::types::field::Form;
 
 /// One file of a table.
@@ -58,19 +60,14 @@ impl Table {
         let mut options = options.unread()?;
         let format: Option<Format> = options.value("format")?;
         let shape = GivenShape::from_options(&mut options)?;
-        let (mut files, mut folders) = (Vec::new(), Vec::new());
+        let mut listed = Vec::new();
         for given in paths {
-            for listed in attempt(given.as_ref(), || listing::list(given.as_ref(), format))? {
-                let source = attempt(&listed.path, || {
-                    let (format, mut options) =
-                        (format.map_or_else(|| Format::require(&listed.path), Ok)?, options.clone());
-                    let source = format.open(&listed.path, &mut options)?;
-                    options.finish().map(|()| source)
-                })?;
-                files.push(TableFile { path: listed.path, source });
-                folders.push(listed.folders);
-            }
+            listed.extend(attempt(given.as_ref(), || listing::list(given.as_ref(), format))?);
         }
+        let (paths, folders): (Vec<_>, Vec<_>) = listed.into_iter().map(|file| (file.path, file.folders)).unzip();
+        let sources = open_sources(&paths, format, options)?;
+        let mut files: Vec<_> =
+            paths.into_iter().zip(sources).map(|(path, source)| TableFile { path, source }).collect();
         let mut survey = Survey::new(files.clone());
         for file in &mut files {
             file.source = file.attempt(|| {
@@ -168,6 +165,20 @@ impl Table {
             None => Ok(()),
         }
     }
+}
+
+fn open_sources(paths: &[PathBuf], format: Option<Format>, mut options: Options) -> Result<Vec<Arc<dyn Source>>> {
+    let format_of = |path: &Path| format.map_or_else(|| Format::require(path), Ok);
+    // The index base and the width that svmlight leaves unsaid must be the same for all shards.
+    if !paths.is_empty() && paths.iter().all(|path| matches!(format_of(path), Ok(Format::Svmlight))) {
+        let sources = svmlight::open_all(&paths.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &mut options)?;
+        return attempt(&paths[0], || options.finish()).map(|()| sources);
+    }
+    let open = |path: &Path, mut options: Options| {
+        let source = format_of(path)?.open(path, &mut options)?;
+        options.finish().map(|()| source)
+    };
+    paths.iter().map(|path| attempt(path, || open(path, options.clone()))).collect()
 }
 
 /// What `next` gives, up to and including its first error.

@@ -17,6 +17,7 @@ use crate::Result;
 use crate::array::respell::holds_tensors;
 use crate::options::Options;
 use crate::types::field::Form;
+use crate::types::metadata::{LABELS, others};
 
 const DEFAULT_PART_BYTES: usize = 512 << 20;
 
@@ -135,8 +136,9 @@ impl Writer {
         ensure!(wanted == found, Type, "expected {wanted} columns, but the batch has {found}");
         // Columns go by position, and one that has lost its metadata on the way is what the schema says.
         let incoming = fields.iter().zip(self.given.fields()).map(|(field, given)| {
-            let mut metadata = if holds_tensors(field) { Default::default() } else { given.metadata().clone() };
+            let mut metadata = if holds_tensors(field) { others(given) } else { given.metadata().clone() };
             metadata.extend(field.metadata().clone());
+            metadata.retain(|key, _| key != LABELS || given.metadata().contains_key(LABELS));
             field.as_ref().clone().with_name(given.name()).with_metadata(metadata)
         });
         let incoming: Fields = incoming.collect();

@@ -32,12 +32,13 @@ fn column_name(case: &Value) -> &str {
     case["column"].as_str().unwrap_or("tensor")
 }
 
-/// Only what the file cannot say: which member is meant, and the width of svmlight's empty last columns.
+/// Only what the file cannot say: the member, the width of svmlight's empty last columns, a flat list's shape.
 fn options(case: &Value) -> ReadOptions {
     let (file, options) = (text(case, "file"), ReadOptions::default());
     match case["column"].as_str() {
         Some(member) if file.ends_with(".npz") || file.ends_with(".safetensors") => options.with_member(member),
         Some("features") if case["shape_in_file"] == false => options.with("width", &case["array_shape"][1]),
+        _ if file == "pyarrow_fixed_no_schema.parquet" => options.with("shape", &case["shapes"][0]),
         _ => options,
     }
 }

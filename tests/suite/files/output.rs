@@ -1,7 +1,6 @@
 //! Output appears whole or not at all, and harms nothing else.
 
 use std::collections::HashMap;
-use std::fs;
 use std::process::Command;
 
 use tensorcol::io::{WriteOptions, discard_unfinished};
@@ -63,6 +62,19 @@ fn what_is_refused_leaves_nothing() {
     assert_refused(write(&path, "", &[ids([1]).project(&[0, 0]).unwrap()]), &["two columns are named \"id\""]);
     assert_refused(write(folder.path().join("a.xls"), "", &[ids([1])]), &["a.xls", "option format"]);
     assert!(names_in(folder.path()).is_empty());
+}
+
+#[test]
+fn batches_that_lost_their_metadata_are_what_the_schema_says() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, grid) = (folder.path().join("a.arrow"), TensorArray::from_values(1, &[2, 1], vec![0, 1]).unwrap());
+    let labelled = |name: &str| {
+        batch(vec![(tensorcol::with_label_names(grid.to_field("t"), &[name.into()]), grid.to_arrow().unwrap())])
+    };
+    let bare = batch(vec![plain("other", grid.to_arrow().unwrap())]);
+    write(&path, "", &[labelled("cat"), tensor_batch(&grid), bare]).unwrap();
+    assert_eq!(read(&path, "").unwrap(), vec![labelled("cat"); 3]);
+    assert_refused(write(&path, "", &[labelled("cat"), labelled("dog")]), &["cat", "dog"]);
 }
 
 #[test]

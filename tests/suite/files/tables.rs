@@ -1,6 +1,5 @@
 //! Which files a table reads, and when they agree.
 
-use std::fs;
 use std::sync::Arc;
 
 use tensorcol::arrow::array::{FixedSizeListArray, Int32Array, StringArray};
@@ -128,6 +127,16 @@ fn files_that_differ_are_refused_with_both_named() {
         store(&folder.path().join("b.arrow"), &second);
         assert_refused(open(folder.path(), ""), &["a.arrow", "b.arrow", expected, found]);
     }
+}
+
+#[test]
+fn svmlight_shards_share_one_base_and_width() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.svm"), "1 1:5\n").unwrap();
+    fs::write(folder.path().join("b.svm"), "1 0:6 2:7\n").unwrap();
+    let first = read(folder.path(), "").unwrap().remove(0);
+    let features = TensorArray::try_new(first.schema().field(0), &first["features"]).unwrap();
+    assert_eq!(features.to_json(0).unwrap(), r#"{"shape": [3], "indices": [1], "values": [5.0]}"#);
 }
 
 #[test]
