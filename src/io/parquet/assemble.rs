@@ -107,8 +107,12 @@ impl<'a> Assembler<'a> {
     fn push_entries(&mut self, repetition: u8, definition: u8, count: usize) -> Result<()> {
         let nodes = &self.leaf.nodes;
         let first = if repetition == 0 { 0 } else { self.first_list + usize::from(repetition) };
-        let continues = repetition <= self.open_lists && (first == 0 || definition > nodes[first - 1].present);
-        require(continues, "an element continues a list that is null or empty")?;
+        let (is_open, is_item) = (repetition <= self.open_lists, first == 0 || definition > nodes[first - 1].present);
+        require(is_open == is_item, "the levels disagree on whether a list has items")?;
+        if !is_item {
+            // DuckDB writes an entry for each element that a null array would have had.
+            return Ok(());
+        }
         self.close_lists(first)?;
         for (at, node) in nodes.iter().enumerate().skip(first) {
             self.open_lists = node.repetition;

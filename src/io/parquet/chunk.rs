@@ -93,7 +93,9 @@ impl<'a> Chunk<'a> {
             let place = rest.start..rest.start + (header.len + header.stored_bytes) as u64;
             rest.start = place.end;
             let page_rows = match header.kind {
-                Kind::V1 { .. } => row_size.filter(|size| header.entries % size == 0).map(|size| header.entries / size),
+                Kind::V1 { .. } => {
+                    row_size.filter(|&size| header.entries.is_multiple_of(size)).map(|size| header.entries / size)
+                }
                 Kind::V2 { rows, .. } => Some(rows),
                 Kind::Dictionary => {
                     require(directory.dictionary.is_empty(), "a column has two dictionaries")?;

@@ -34,7 +34,9 @@ impl Reader<'_> {
 
     /// An `i32` that must not be negative.
     pub(super) fn count(&mut self) -> Option<usize> {
-        self.varint().filter(|zigzag| zigzag % 2 == 0 && *zigzag <= u32::MAX.into()).map(|zigzag| zigzag as usize / 2)
+        self.varint()
+            .filter(|&zigzag| zigzag.is_multiple_of(2) && zigzag <= u32::MAX.into())
+            .map(|zigzag| zigzag as usize / 2)
     }
 
     /// Hands the id and type of each field of a struct to `read`, which must read or skip its value.
