@@ -9,6 +9,7 @@ use crate::array::gather::{Gather, take_values};
 use crate::array::sparse::SparseRows;
 use crate::array::strided::{Stride, Strides};
 use crate::array::valid_in_all;
+use crate::limits::check_expansion;
 use crate::types::{Dims, Shown, shape};
 use crate::{Layout, Offsets, Result, TensorArray};
 
@@ -85,7 +86,9 @@ pub(super) fn elementwise(inputs: &[&TensorArray], operation: Operation) -> Resu
     }
     let all_lists = inputs.iter().all(|input| input.ty.rank() < rank || input.ty.layout() == Layout::Ragged);
     if (all_lists && rank > 0) || inputs.iter().any(|input| input.ty.levels() > 1) {
-        return TensorArray::on_valid_rows(inputs, |valid| list_by_list(valid, rank, operation));
+        return TensorArray::on_valid_rows(inputs, |valid| {
+            list_by_list(valid, &Offsets::uniform(valid[0].len, 1), rank, operation)
+        });
     }
     let (mut total, mut in_place) = (0usize, vec![true; inputs.len()]);
     let mut outline = each_block(inputs, &broadcast_all, &mut |block| {
@@ -96,10 +99,7 @@ pub(super) fn elementwise(inputs: &[&TensorArray], operation: Operation) -> Resu
             .for_each(|(kept, part)| *kept &= part.size() * block.count == block.total());
         Ok(())
     })?;
-    crate::limits::check_expansion(
-        total.saturating_sub(inputs.iter().map(|input| input.flat_values().len()).sum()),
-        8,
-    )?;
+    check_expansion(total.saturating_sub(inputs.iter().map(|input| input.flat_values().len()).sum()), 8)?;
     let mut operands = Vec::new();
     for (argument, input) in inputs.iter().enumerate() {
         operands.push(if in_place[argument] && input.flat_values().len() == total {
@@ -117,8 +117,10 @@ pub(super) fn elementwise(inputs: &[&TensorArray], operation: Operation) -> Resu
     outline.fill(operation(&operands, total)?)
 }
 
-/// Broadcasts the first axis of each row, where a list of one item stretches as a size of 1 does, and goes on inside.
-fn list_by_list(inputs: &[TensorArray], rank: usize, operation: Operation) -> Result<TensorArray> {
+/// Broadcasts the first axis of each row and goes on inside. `tensors` groups the rows that belong to one tensor.
+///
+/// Lists of one item stretch as a size of 1 does, but only if the tensor has no other lists on that axis.
+fn list_by_list(inputs: &[TensorArray], tensors: &Offsets, rank: usize, operation: Operation) -> Result<TensorArray> {
     let split = |input: &TensorArray| {
         if input.ty.rank() == rank {
             input.split_first_axis()
@@ -127,11 +129,13 @@ fn list_by_list(inputs: &[TensorArray], rank: usize, operation: Operation) -> Re
         }
     };
     let lists = inputs.iter().map(split).collect::<Result<Vec<_>>>()?;
+    let mismatch =
+        |a: usize, b: usize, row| error!(Shape, "lists of shapes [{a}] and [{b}] cannot be broadcast").at_row(row);
     let length = |row| {
         lists.iter().map(|(offsets, _)| offsets.range(row).len()).try_fold(1, |so_far, length| match (so_far, length) {
             (1, other) | (other, 1) => Ok(other),
             _ if so_far == length => Ok(length),
-            _ => Err(error!(Shape, "lists of shapes [{so_far}] and [{length}] cannot be broadcast").at_row(row)),
+            _ => Err(mismatch(so_far, length, row)),
         })
     };
     let result = Offsets::from_lengths((0..inputs[0].len).map(length).collect::<Result<Vec<_>>>()?);
@@ -139,6 +143,11 @@ fn list_by_list(inputs: &[TensorArray], rank: usize, operation: Operation) -> Re
         if offsets.first_difference(&result).is_none() {
             return Ok(items.clone());
         }
+        let uneven = tensors.ranges().filter(|rows| rows.clone().any(|row| offsets.range(row).len() != 1));
+        if let Some(row) = uneven.flatten().find(|&row| offsets.range(row).len() != result.range(row).len()) {
+            return Err(mismatch(1, result.range(row).len(), row));
+        }
+        check_expansion(result.end(), size_of::<usize>())?;
         let pairs = offsets.ranges().zip(result.lengths());
         let positions =
             pairs.flat_map(|(list, length)| (0..length).map(move |nth| list.start + nth.min(list.len() - 1)));
@@ -149,7 +158,11 @@ fn list_by_list(inputs: &[TensorArray], rank: usize, operation: Operation) -> Re
         }
     };
     let items = lists.iter().map(stretch_lists).collect::<Result<Vec<_>>>()?;
-    let inner = elementwise(&items.iter().collect::<Vec<_>>(), operation);
+    let inner = if items.iter().any(|items| items.lists().is_some()) {
+        list_by_list(&items, &tensors.through(&result), rank - 1, operation)
+    } else {
+        elementwise(&items.iter().collect::<Vec<_>>(), operation)
+    };
     let like = inputs.iter().find(|input| input.lists().is_some()).unwrap_or(&inputs[0]);
     like.relisted(result.clone(), inner.map_err(|error| error.map_row(|item| result.row_of(item)))?)
 }

@@ -87,7 +87,7 @@ pub fn equal(a: &TensorArray, b: &TensorArray, equal_nan: bool) -> Result<Tensor
         let as_sparse = a.is_sparse() || b.is_sparse();
         if as_sparse {
             (left, right) = (without_zeros(&to_sparse(a)?)?, without_zeros(&to_sparse(b)?)?);
-        } else if a.lists().is_some() || b.lists().is_some() {
+        } else if a.ty.levels() > 1 || b.ty.levels() > 1 {
             let levels = a.as_ragged(0)?.ty.levels().max(b.as_ragged(0)?.ty.levels());
             (left, right) = (a.as_ragged(levels)?.into_owned(), b.as_ragged(levels)?.into_owned());
         }

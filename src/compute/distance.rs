@@ -147,10 +147,34 @@ fn sparse(a: &TensorArray, b: &TensorArray, measure: Measure) -> Result<TensorAr
         Ok::<_, crate::Error>(flatten(&column)?.astype(DType::Float64)?.into_owned())
     };
     let (a, b) = (vector(a)?, vector(b)?);
-    if measure == Measure::Distance {
-        return norm(&subtract(&a, &b)?, None, &[], false);
+    match (measure, a.is_sparse(), b.is_sparse()) {
+        (Measure::Distance, true, true) => return norm(&subtract(&a, &b)?, None, &[], false),
+        (Measure::Distance, true, false) => return distance_to_dense(&a, &b),
+        (Measure::Distance, ..) => return distance_to_dense(&b, &a),
+        (Measure::Cosine, ..) => {}
     }
     let lengths = multiply(&norm(&a, None, &[], false)?, &norm(&b, None, &[], false)?)?;
     let divisors = lengths.map_values(|length: f64| if length == 0.0 { 1.0 } else { length })?;
     divide(&matmul(&a, &b)?, &divisors)?.map_values(|cosine: f64| cosine.clamp(-1.0, 1.0))
+}
+
+/// Between `float64` vectors. The unstored entries add what is left of the dense vector's squares, which are summed once.
+fn distance_to_dense(sparse: &TensorArray, dense: &TensorArray) -> Result<TensorArray> {
+    let (len, nulls) = valid_in_all(&[sparse, dense])?;
+    let (stored, whole) = (sparse.values::<f64>()?, dense.values::<f64>()?);
+    let squares = |values: &[f64]| sum_terms(values, values, |y, _| [y * y])[0];
+    let totals: Vec<f64> = (0..dense.len).map(|row| squares(&whole[dense.span(row)])).collect();
+    let distance = |row| {
+        let (vector, total) = (&whole[dense.span(own_row(dense, row))], totals[own_row(dense, row)]);
+        let entries = || sparse.entries(own_row(sparse, row));
+        let mut rest = total - entries().map(|(index, _)| vector[index].powi(2)).sum::<f64>();
+        // Where the subtraction cancels, the gaps are summed one by one.
+        if rest < 1e-4 * total || !rest.is_finite() {
+            let (ends, mut next) = (entries().map(|entry| entry.0).chain([vector.len()]), 0);
+            rest = ends.map(|end| squares(&vector[std::mem::replace(&mut next, end + 1)..end])).sum();
+        }
+        entries().fold(rest, |sum, (index, entry)| sum + (stored[entry] - vector[index]).powi(2)).sqrt()
+    };
+    let distances = paired_rows(len, nulls.as_ref()).map(|row| row.map_or(0.0, distance)).collect();
+    TensorArray::scalars(f64::into_array(distances), nulls)
 }

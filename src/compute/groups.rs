@@ -21,24 +21,32 @@ pub fn take_rows(tensors: &TensorArray, positions: &[usize]) -> Result<TensorArr
     })
 }
 
-/// The rows of several columns of one layout, end to end, with element types promoted. For sparse vectors this is `vstack`.
+/// The rows of several columns end to end, with element types promoted. For sparse vectors this is `vstack`.
 pub fn append_rows(columns: &[&TensorArray]) -> Result<TensorArray> {
     named("append_rows", || {
         let (_, columns) = promoted(columns)?;
-        let mut widest = &columns[0].ty;
-        for other in columns.iter().map(|column| &column.ty) {
-            shape::unify(widest.dims(), other.dims())?;
-            ensure!(
-                columns[0].is_sparse() == (other.layout() == Layout::Sparse),
-                Layout,
-                "cannot mix {widest} with {other}"
-            );
-            let varying = |ty: &TensorType| ty.dims().iter().filter(|size| size.is_none()).count();
-            widest = if varying(other) > varying(widest) { other } else { widest };
-        }
-        let columns = columns.iter().map(|column| convert(column, widest)).collect::<Result<Vec<_>>>()?;
+        let common = common_type(&columns.iter().map(|column| &column.ty).collect::<Vec<_>>())?;
+        let columns = columns.iter().map(|column| convert(column, &common)).collect::<Result<Vec<_>>>()?;
         TensorArray::chain(&columns.iter().collect::<Vec<_>>())
     })
+}
+
+/// The type that holds the rows of all `types`: an axis varies if it does in any, and lists stay lists.
+fn common_type(types: &[&TensorType]) -> Result<TensorType> {
+    let (first, mut dims) = (types[0], Dims::from(types[0].dims()));
+    let (is_sparse, mut promised) = (first.layout() == Layout::Sparse, dims.clone());
+    for other in types {
+        promised = shape::unify(&promised, other.dims())?;
+        ensure!(is_sparse == (other.layout() == Layout::Sparse), Layout, "cannot mix {first} with {other}");
+        dims.iter_mut().zip(other.dims()).for_each(|(size, other)| *size = size.and(*other));
+    }
+    let common = match dims.iter().rposition(Option::is_none) {
+        Some(last) if types.iter().any(|ty| ty.layout() == Layout::Ragged) => {
+            TensorType::ragged(first.dtype(), last, &dims[last + 1..].iter().flatten().copied().collect::<Shape>())
+        }
+        _ => first.with_dims(&dims),
+    };
+    Ok(common?.named_like(types.iter().copied()).with_large_offsets(types.iter().any(|ty| ty.has_large_offsets())))
 }
 
 /// Splits each row along `axis` into a list of tensors without that axis, like `numpy.unstack`.

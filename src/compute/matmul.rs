@@ -10,7 +10,7 @@ use super::convert::{to_dense, without_zeros};
 use super::distance::sum_terms;
 use super::slice::{expand_dims, squeeze};
 use crate::array::convert::{round_to, to_dtype};
-use crate::array::element::{Element, Number, slice, vectorized, with_float, with_integer, with_number};
+use crate::array::element::{Number, slice, vectorized, with_float, with_integer, with_number};
 use crate::array::sparse::SparseRows;
 use crate::array::{Frame, valid_in_all};
 use crate::error::named;
@@ -220,7 +220,7 @@ fn both_sparse<T: Number>(a: &TensorArray, b: &TensorArray, dims: &[Option<usize
     let (len, nulls) = valid_in_all(&[a, b])?;
     let (left, right) = (slice::<T>(a.flat_values()), slice::<T>(b.flat_values()));
     let mut out = SparseRows::new(a.ty.with_dims(if dims.is_empty() { &[Some(1)] } else { dims })?);
-    let (mut terms, mut second, mut loaded) = (Vec::new(), Vec::new(), None);
+    let (mut terms, mut second, mut loaded) = (Vec::new(), Vec::<(usize, usize)>::new(), None);
     for row in paired_rows(len, nulls.as_ref()) {
         let Some(row) = row else {
             out.end_null_row();
@@ -232,15 +232,19 @@ fn both_sparse<T: Number>(a: &TensorArray, b: &TensorArray, dims: &[Option<usize
             second.clear();
             second.extend(b.entries(own_row(b, row)));
         }
-        for (index, entry) in a.entries(own_row(a, row)) {
-            let line = index % k * n..(index % k + 1) * n;
-            let from = second.partition_point(|other| other.0 < line.start);
-            for &(other, other_entry) in second[from..].iter().take_while(|other| other.0 < line.end) {
-                out.push(index / k * n + other - line.start, terms.len());
+        let first_of = |line: usize| second.partition_point(|other| other.0 < line * n);
+        let partners = |index: usize| &second[first_of(index % k)..first_of(index % k + 1)];
+        let entries = || a.entries(own_row(a, row));
+        check_expansion(
+            entries().map(|(index, _)| partners(index).len()).fold(terms.len(), usize::saturating_add),
+            32,
+        )?;
+        for (index, entry) in entries() {
+            for &(other, other_entry) in partners(index) {
+                out.push(index / k * n + other % n, terms.len());
                 terms.push(left[entry].mul_wrapping(right[other_entry]));
             }
         }
-        check_expansion(terms.len(), 32)?;
         out.end_row(&shape);
     }
     let terms: ArrayRef = T::into_array(terms);

@@ -24,7 +24,7 @@ words! {
 /// Pads or cuts the leading axes to `lengths`. A ragged axis without a length is padded to its longest list in the row.
 ///
 /// `value` is a plain value, by default zero, or a tensor of the result's last axes. With every size known the
-/// result is fixed.
+/// result is fixed. As in TensorFlow, the fixed inner shape of ragged tensors cannot change.
 pub fn pad_to(
     tensors: &TensorArray,
     lengths: &[Option<usize>],
@@ -63,7 +63,15 @@ fn as_lists(tensors: &TensorArray, lengths: &[Option<usize>]) -> Result<(TensorA
     );
     let given = lengths.iter().rposition(Option::is_some).map_or(1, |axis| axis + 1);
     let padded = dims.iter().enumerate().map(|(axis, &size)| lengths.get(axis).copied().flatten().or(size));
-    Ok((tensors.as_ragged(given)?.into_owned(), padded.collect()))
+    let (padded, levels): (Dims, _) = (padded.collect(), tensors.ty.levels());
+    ensure!(
+        levels == 0 || padded[levels..] == dims[levels..],
+        Shape,
+        "lengths {} would change the inner shape of {} tensors; convert with tensor_to_dense first",
+        Shown(lengths),
+        tensors.ty
+    );
+    Ok((tensors.as_ragged(given)?.into_owned(), padded))
 }
 
 struct Padder {

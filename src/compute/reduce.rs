@@ -146,12 +146,9 @@ fn listed(tensors: &TensorArray, fold: Fold, gone: &[bool]) -> Result<TensorArra
         Some((inner, leaves)) if gone[1] => {
             listed(&tensors.relisted(offsets.through(inner), leaves.clone())?, fold, &gone[1..])
         }
+        // A position means nothing across lists of unequal length.
+        Some(_) if fold.finds_position() => dense(&*tensors.as_dense()?, fold, gone),
         Some((inner, leaves)) => {
-            ensure!(
-                !fold.finds_position(),
-                Layout,
-                "positions across lists of unequal length are not defined; reduce the innermost list axis"
-            );
             listed(&swap_list_levels(tensors, offsets, inner, leaves)?, fold, &[&[false, true], &gone[2..]].concat())
         }
         None => {

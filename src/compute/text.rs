@@ -36,8 +36,13 @@ pub(super) fn encode_each(
 }
 
 /// The Unicode code points of each text or UTF-8 element, as a last, ragged axis of `int64`.
+///
+/// Integers count as already encoded, and come back as they are.
 pub fn from_text(texts: &TensorArray) -> Result<TensorArray> {
     named("from_text", || {
+        if texts.dtype().is_integer() {
+            return Ok(texts.clone());
+        }
         encode_each(texts, &mut |text, codes| {
             codes.extend(text.chars().map(|letter| i64::from(u32::from(letter))));
             Ok(())

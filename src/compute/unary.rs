@@ -1,5 +1,7 @@
 //! Element-wise operations of one column, and the few that are built from them and a reduction.
 
+use std::borrow::Cow;
+
 use arrow::array::ArrayRef;
 use arrow::datatypes::ArrowNativeTypeOp;
 
@@ -132,9 +134,17 @@ pub fn one_hot(tensors: &TensorArray, depth: usize, dtype: DType) -> Result<Tens
     })
 }
 
-/// Runs `compose` in at least `float32`, and rounds its result to the type of a mean.
-fn in_floats(tensors: &TensorArray, compose: impl FnOnce(&TensorArray) -> Result<TensorArray>) -> Result<TensorArray> {
+/// Runs `compose`, which reduces `axes` and broadcasts back, in at least `float32`, and rounds to the type of a mean.
+fn in_floats(
+    tensors: &TensorArray,
+    axes: &[isize],
+    compose: impl FnOnce(&TensorArray) -> Result<TensorArray>,
+) -> Result<TensorArray> {
     let dtype = tensors.require_complete()?.dtype().require_number()?.mean_type();
+    let axes = shape::axes_or_all(axes, tensors.ty.dims())?;
+    // A reduction across uneven lists is as long as the longest, and would stretch the lists of one item.
+    let across_lists = (1..tensors.ty.levels()).any(|level| axes.contains(&(level - 1)) && !axes.contains(&level));
+    let tensors = if across_lists { tensors.as_dense()? } else { Cow::Borrowed(tensors) };
     let result = compose(&*tensors.astype(dtype.working_type())?)?;
     result.with_values(round_to(result.flat_values().clone(), dtype)?)
 }
@@ -144,7 +154,7 @@ pub fn softmax(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
     named("softmax", || {
         tensors.ty.refuse_sparse()?;
         let axes = if axes.is_empty() { &[-1] } else { axes };
-        in_floats(tensors, |floats| {
+        in_floats(tensors, axes, |floats| {
             let raised = exp(&subtract(floats, &reduce(floats, Reduction::Max, axes, true)?)?)?;
             divide(&raised, &reduce(&raised, Reduction::Sum, axes, true)?)
         })
@@ -155,7 +165,7 @@ pub fn softmax(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
 pub fn normalize(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
     named("normalize", || {
         let whole = shape::axes_or_all(axes, tensors.ty.dims())?.len() == tensors.ty.rank();
-        in_floats(tensors, |floats| {
+        in_floats(tensors, axes, |floats| {
             let lengths = norm(floats, None, axes, !whole)?;
             let lengths = if lengths.is_sparse() { super::to_dense(&lengths)? } else { lengths };
             let divisors = map(&lengths, lengths.dtype(), |values, dtype| {
