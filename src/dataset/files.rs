@@ -48,22 +48,20 @@ impl Files {
 
     /// Reads `rows`, which must exist, with one request to each file that has some.
     pub(super) fn fetch(&self, columns: &[usize], rows: Vec<usize>) -> Result<Fetched> {
-        let mut wanted = vec![Vec::new(); self.table.files().len()];
-        let mut places = Vec::with_capacity(rows.len());
-        for &row in &rows {
-            let file = self.starts.partition_point(|&start| start <= row) - 1;
-            places.push((file, wanted[file].len()));
-            wanted[file].push(row - self.starts[file]);
-        }
-        let (mut parts, mut part_of_file) = (Vec::new(), vec![0; wanted.len()]);
-        for (file, rows) in wanted.iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
-            part_of_file[file] = parts.len();
-            parts.push(self.table.take_part(file, columns, rows, Form::Tagged)?);
+        // Asked in file order, a source reads forwards and has nothing to rearrange.
+        let mut sorted: Vec<(usize, usize)> = rows.iter().copied().zip(0..).collect();
+        sorted.sort_unstable();
+        let file_of = |row: usize| self.starts.partition_point(|&start| start <= row) - 1;
+        let (mut parts, mut places) = (Vec::new(), vec![(0, 0); rows.len()]);
+        for wanted in sorted.chunk_by(|a, b| file_of(a.0) == file_of(b.0)) {
+            let file = file_of(wanted[0].0);
+            wanted.iter().enumerate().for_each(|(nth, &(_, place))| places[place] = (parts.len(), nth));
+            let own: Vec<_> = wanted.iter().map(|(row, _)| row - self.starts[file]).collect();
+            parts.push(self.table.take_part(file, columns, &own, Form::Tagged)?);
         }
         if parts.is_empty() {
             parts.push(self.empty(columns)?);
         }
-        places.iter_mut().for_each(|(file, _)| *file = part_of_file[*file]);
         Ok(Fetched { parts, places, rows })
     }
 }
@@ -82,6 +80,7 @@ impl Fetched {
     pub(super) fn batch(&self, range: Range<usize>) -> Result<RecordBatch> {
         if let [only] = &self.parts[..]
             && range.len() == only.num_rows()
+            && self.places.is_sorted()
         {
             return Ok(only.clone());
         }

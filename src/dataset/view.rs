@@ -134,7 +134,7 @@ impl Dataset {
 
     /// What a fetched row weighs, with the numbers that keep track of it.
     pub(super) fn row_bytes(&self) -> usize {
-        self.files.row_bytes(&self.selection.columns()).saturating_add(4 * size_of::<usize>())
+        self.files.row_bytes(&self.selection.columns()).saturating_add(6 * size_of::<usize>())
     }
 
     pub(super) fn fetch(&self, positions: impl IntoIterator<Item = usize>) -> Result<Fetched> {

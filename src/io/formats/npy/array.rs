@@ -16,7 +16,7 @@ use crate::limits::MAX_DENSE_ELEMENTS;
 use crate::types::{Shape, Shown, shape};
 use crate::{Result, TensorArray, TensorType};
 
-/// What one read of an array in Fortran order aims at. A power of two would crowd the transposition into few cache sets.
+/// What one read in Fortran order aims at. A power of two would crowd the transposition into few cache sets.
 const FORTRAN_RUN_BYTES: usize = 4160;
 
 /// The most of an array in Fortran order that is transposed at once, unless one row is larger.
@@ -202,7 +202,10 @@ impl PackedArray {
             4 => rearrange::<4>(block, &axes),
             _ => rearrange::<8>(block, &axes),
         };
-        out.extend_from_slice(&transposed);
+        match filled {
+            0 => *out = transposed,
+            _ => out.extend_from_slice(&transposed),
+        }
         Ok(())
     }
 }

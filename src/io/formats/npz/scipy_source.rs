@@ -102,7 +102,7 @@ pub(super) fn open(archive: &mut Archive) -> Result<Option<Arc<dyn Source>>> {
     ensure!(
         matches!(structure, Structure::Csr { .. }) || shape[0].saturating_sub(values) <= MAX_UNBACKED_ROWS,
         Limit,
-        "a {format} matrix of {values} values claims {} rows, and the limit is {MAX_UNBACKED_ROWS} more than its values",
+        "the matrix claims {} rows for {values} values, and the limit is {MAX_UNBACKED_ROWS} more rows than values",
         shape[0]
     );
     if let Structure::Csr { splits, .. } = &structure {
