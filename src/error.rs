@@ -92,6 +92,12 @@ impl Error {
         self
     }
 
+    #[cfg(feature = "sql")]
+    pub(crate) fn with_remark(mut self, remark: impl Display) -> Self {
+        self.0.message = format!("{} ({remark})", self.0.message);
+        self
+    }
+
     /// The outermost function wins, since it is the one that the user called.
     pub(crate) fn in_function(mut self, name: &'static str) -> Self {
         self.0.function = Some(name);

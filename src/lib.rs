@@ -13,6 +13,7 @@ mod array;
 pub mod compute;
 #[cfg(feature = "io")]
 pub mod dataset;
+pub mod functions;
 #[cfg(feature = "io")]
 pub mod io;
 pub mod limits;
@@ -21,8 +22,8 @@ pub mod sql;
 mod types;
 
 pub use array::{
-    BlockMatrix, CompressedMatrix, CoordinateMatrix, DisplayOptions, Element, Indices, Number, Offsets, RaggedOptions, TensorArray,
-    TensorBuilder, TensorList,
+    BlockMatrix, CompressedMatrix, CoordinateMatrix, DisplayOptions, Element, Indices, Number, Offsets, RaggedOptions,
+    TensorArray, TensorBuilder, TensorList,
 };
 #[cfg(feature = "sql")]
 pub use datafusion;

@@ -1,0 +1,182 @@
+//! The arguments of one call, read as tensors, and its result.
+
+use std::any::Any;
+use std::sync::{Arc, Mutex};
+
+use arrow::array::{Array, ArrayRef, new_null_array};
+use arrow::datatypes::{DataType, Field, FieldRef};
+
+use super::{Body, FunctionSpec};
+use crate::types::field::{Form, is_declared};
+use crate::{DType, Layout, Result, TensorArray, TensorList};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Argument {
+    pub field: FieldRef,
+    /// One row for a constant, and none for a column while planning.
+    pub array: ArrayRef,
+    pub is_constant: bool,
+    /// Whether it stood in the query's text as it is. Only such a number adapts its type or counts as an axis.
+    pub is_bare: bool,
+}
+
+/// Something costly that a call makes from a constant, kept with that constant from batch to batch.
+pub(crate) type Prepared = Mutex<Option<(String, Arc<dyn Any + Send + Sync>)>>;
+
+pub(crate) struct Call<'a> {
+    pub arguments: Vec<Argument>,
+    /// `None` while planning.
+    pub rows: Option<usize>,
+    #[cfg_attr(not(feature = "tokenizers"), allow(dead_code))]
+    pub prepared: &'a Prepared,
+}
+
+pub(crate) enum Value {
+    Tensors(TensorArray),
+    /// Fixed or ragged tensors that leave as ordinary lists.
+    Lists(TensorArray),
+    Groups(TensorList),
+    Labels(TensorArray, Vec<String>),
+    Plain(ArrayRef),
+}
+
+impl From<TensorArray> for Value {
+    fn from(tensors: TensorArray) -> Self {
+        Self::Tensors(tensors)
+    }
+}
+
+pub(super) fn evaluate<V: Into<Value>>(call: &Call, body: impl FnOnce(&Call) -> Result<V>) -> Result<Value> {
+    body(call).map(Into::into)
+}
+
+impl Value {
+    /// The column as a query plan carries it.
+    fn encode(self, name: &str) -> Result<(Field, ArrayRef)> {
+        let tagged = |tensors: &TensorArray| tensors.encode((tensors.ty.rank() > 0).then_some(Form::Tagged));
+        let array = match &self {
+            Self::Tensors(tensors) | Self::Labels(tensors, _) => tagged(tensors)?,
+            Self::Lists(tensors) => tensors.as_ragged(tensors.ty.rank())?.encode(None)?,
+            Self::Groups(lists) => lists.encode(Form::Tagged)?,
+            Self::Plain(array) => array.clone(),
+        };
+        let field = Field::new(name, array.data_type().clone(), true);
+        Ok((if let Self::Labels(_, names) = &self { crate::with_label_names(field, names) } else { field }, array))
+    }
+}
+
+impl FunctionSpec {
+    /// Runs a scalar function. The result has one row if all arguments are constants.
+    pub(crate) fn call(&self, call: &Call) -> Result<(Field, ArrayRef)> {
+        crate::error::named(self.name, || {
+            self.check_count(call.len())?;
+            let Body::Scalar(body) = self.body else { bail!(Value, "this is no scalar function") };
+            // NULL means "not given" to tensor_ragged alone.
+            let checked = if self.name == "tensor_ragged" { 1 } else { call.len() };
+            let has_null = (0..checked).any(|position| call.is_untyped_null(position));
+            let result = body(call).and_then(|value| value.encode(self.name));
+            if !has_null || self.name == "shuffle_key" {
+                return result;
+            }
+            // An untyped NULL has no shape, so it may leave the result without a type too.
+            let field = result.map_or_else(|_| Field::new(self.name, DataType::Null, true), |typed| typed.0);
+            let nulls = new_null_array(field.data_type(), call.rows.unwrap_or(0));
+            Ok((field, nulls))
+        })
+    }
+}
+
+impl Call<'_> {
+    pub(super) fn len(&self) -> usize {
+        self.arguments.len()
+    }
+
+    pub(super) fn is_untyped_null(&self, position: usize) -> bool {
+        self.arguments.get(position).is_some_and(|argument| argument.field.data_type().is_null())
+    }
+
+    /// A constant result, which planning needs only the type of.
+    pub(super) fn constant_result(&self, tensors: TensorArray) -> TensorArray {
+        if self.rows.is_none() { tensors.window(0..0) } else { tensors }
+    }
+
+    /// An argument as tensors. A rectangular list written in the query is a fixed tensor.
+    pub(crate) fn tensor(&self, position: usize) -> Result<TensorArray> {
+        let tensors = self.whole_tensor(position)?;
+        let only_constants = self.arguments.iter().all(|argument| argument.is_constant);
+        Ok(if only_constants { self.constant_result(tensors) } else { tensors })
+    }
+
+    pub(super) fn whole_tensor(&self, position: usize) -> Result<TensorArray> {
+        let Argument { field, array, is_bare, .. } =
+            self.arguments.get(position).ok_or_else(|| error!(Value, "argument {} is missing", position + 1))?;
+        if field.data_type().is_null() {
+            return TensorArray::new_null(&crate::TensorType::scalar(DType::Bool), array.len());
+        }
+        let tensors = TensorArray::try_new(field, array)?;
+        if *is_bare
+            && tensors.len == 1
+            && tensors.ty.layout() == Layout::Ragged
+            && !is_declared(field)
+            && !tensors.is_null(0)
+        {
+            let shape = tensors.row_shape(0);
+            if tensors.is_rectangular(0, &shape) {
+                return tensors.as_rectangular(&crate::types::shape::dims_of(&shape));
+            }
+        }
+        Ok(tensors)
+    }
+
+    pub(super) fn optional_tensor(&self, position: usize) -> Result<Option<TensorArray>> {
+        (position < self.len()).then(|| self.tensor(position)).transpose()
+    }
+
+    /// Arguments among which a bare number takes the element type of the others, as a Python number does in NumPy.
+    ///
+    /// With `must_fit` off, a number that the type cannot hold keeps its own.
+    pub(super) fn operands(&self, positions: std::ops::Range<usize>, must_fit: bool) -> Result<Vec<TensorArray>> {
+        let is_number = |position: usize| {
+            self.arguments[position].is_bare && self.arguments[position].field.data_type().is_numeric()
+        };
+        let mut operands = positions.clone().map(|position| self.tensor(position)).collect::<Result<Vec<_>>>()?;
+        let typed = operands
+            .iter()
+            .zip(positions.clone())
+            .filter(|(_, position)| !is_number(*position))
+            .map(|(operand, _)| operand.dtype());
+        let Some(dtype) = typed.reduce(|a, b| a.promote(b).unwrap_or(a)) else { return Ok(operands) };
+        for (operand, position) in operands.iter_mut().zip(positions).filter(|(_, position)| is_number(*position)) {
+            if dtype.is_float() || (dtype.is_integer() && operand.dtype().is_integer()) {
+                match self.whole_tensor(position)?.astype(dtype) {
+                    Ok(adapted) => *operand = adapted.window(0..operand.len),
+                    Err(error) if must_fit => return Err(error.without_row()),
+                    Err(_) => {}
+                }
+            }
+        }
+        Ok(operands)
+    }
+
+    /// Runs a kernel of two operands.
+    pub(super) fn binary(
+        &self,
+        must_fit: bool,
+        kernel: impl FnOnce(&TensorArray, &TensorArray) -> Result<TensorArray>,
+    ) -> Result<TensorArray> {
+        let operands = self.operands(0..2, must_fit)?;
+        kernel(&operands[0], &operands[1])
+    }
+
+    /// The same text for each valid row of an argument.
+    pub(super) fn text_per_row(
+        &self,
+        position: usize,
+        text: impl Fn(&TensorArray, usize) -> Result<String>,
+    ) -> Result<TensorArray> {
+        let tensors = self.tensor(position)?;
+        let each =
+            (0..tensors.len).map(|row| if tensors.is_null(row) { Ok(String::new()) } else { text(&tensors, row) });
+        TensorArray::scalars(crate::Element::into_array(each.collect::<Result<Vec<String>>>()?), tensors.nulls.clone())
+    }
+}

@@ -1,0 +1,140 @@
+//! Where tensors enter a logical plan and get their tags, and where they leave it and lose them.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, FieldRef, Schema};
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::{Transformed, TransformedResult};
+use datafusion::common::{Column, internal_err};
+use datafusion::error::Result;
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, LogicalPlan, Projection, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
+    Signature, Volatility,
+};
+use datafusion::optimizer::AnalyzerRule;
+
+use crate::array::respell::respell_array;
+use crate::types::field::{Form, respell};
+
+/// A function that rewrites its argument in another form.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Respell {
+    entering: bool,
+    signature: Signature,
+}
+
+impl Respell {
+    pub(crate) fn udf(form: Form) -> ScalarUDF {
+        ScalarUDF::new_from_impl(Self {
+            entering: form == Form::Tagged,
+            signature: Signature::any(1, Volatility::Immutable),
+        })
+    }
+
+    fn form(&self) -> Form {
+        if self.entering { Form::Tagged } else { Form::Standard }
+    }
+}
+
+impl ScalarUDFImpl for Respell {
+    fn name(&self) -> &str {
+        if self.entering { "tensorcol_enter" } else { "tensorcol_leave" }
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        internal_err!("the type of {} depends on field metadata", self.name())
+    }
+
+    fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
+        Ok(respell(&args.arg_fields[0], self.form())?.into())
+    }
+
+    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        let array = args.args[0].to_array(args.number_rows)?;
+        Ok(ColumnarValue::Array(respell_array(
+            &array,
+            &args.arg_fields[0],
+            args.return_field.data_type(),
+            self.form(),
+        )?))
+    }
+}
+
+pub(crate) fn respell_schema(schema: &Schema, form: Form) -> Result<Schema> {
+    let fields =
+        schema.fields().iter().map(|field| respell(field, form).map_err(|error| error.in_column(field.name())));
+    Ok(Schema::new_with_metadata(fields.collect::<crate::Result<Vec<_>>>()?, schema.metadata().clone()))
+}
+
+fn in_form(plan: LogicalPlan, form: Form) -> Result<Transformed<LogicalPlan>> {
+    let wanted = respell_schema(plan.schema().as_arrow(), form)?;
+    if wanted.fields() == plan.schema().fields() {
+        return Ok(Transformed::no(plan));
+    }
+    let columns = plan.schema().iter().zip(wanted.fields()).map(|((qualifier, field), wanted)| {
+        let column = Expr::Column(Column::new(qualifier.cloned(), field.name()));
+        if field == wanted {
+            column
+        } else {
+            Respell::udf(form).call(vec![column]).alias_qualified(qualifier.cloned(), field.name())
+        }
+    });
+    Ok(Transformed::yes(LogicalPlan::Projection(Projection::try_new(columns.collect(), Arc::new(plan))?)))
+}
+
+/// Tags the scans that did not come through the catalog, as those of `read_batch` do not.
+#[derive(Debug)]
+pub(crate) struct Enter;
+
+impl AnalyzerRule for Enter {
+    fn name(&self) -> &str {
+        "tensorcol_enter"
+    }
+
+    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
+        let mut tagged_any = false;
+        let tag = |node: LogicalPlan| match node {
+            LogicalPlan::TableScan(_) => in_form(node, Form::Tagged).inspect(|scan| tagged_any |= scan.transformed),
+            LogicalPlan::Union(union) if tagged_any => {
+                datafusion::logical_expr::Union::try_new_with_loose_types(union.inputs)
+                    .map(|union| Transformed::yes(LogicalPlan::Union(union)))
+            }
+            _ if tagged_any => node.recompute_schema().map(Transformed::yes),
+            _ => Ok(Transformed::no(node)),
+        };
+        plan.transform_up_with_subqueries(tag).data()
+    }
+}
+
+/// Gives results the standard extension types.
+#[derive(Debug)]
+pub(crate) struct Leave;
+
+impl AnalyzerRule for Leave {
+    fn name(&self) -> &str {
+        "tensorcol_leave"
+    }
+
+    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
+        match plan {
+            LogicalPlan::Copy(copy) => super::copy::take_over(&copy)?.map(Ok).unwrap_or_else(|| {
+                let input = Arc::new(in_form(LogicalPlan::clone(&copy.input), Form::Standard)?.data);
+                Ok(LogicalPlan::Copy(datafusion::logical_expr::dml::CopyTo { input, ..copy }))
+            }),
+            LogicalPlan::DescribeTable(mut table) => {
+                table.schema = respell_schema(&table.schema, Form::Standard)?.into();
+                Ok(LogicalPlan::DescribeTable(table))
+            }
+            LogicalPlan::Analyze(mut analyze) if matches!(*analyze.input, LogicalPlan::Copy(_)) => {
+                analyze.input = self.analyze(LogicalPlan::clone(&analyze.input), &ConfigOptions::default())?.into();
+                Ok(LogicalPlan::Analyze(analyze))
+            }
+            LogicalPlan::Ddl(_) | LogicalPlan::Statement(_) => Ok(plan),
+            query => in_form(query, Form::Standard).data(),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Keeps rows in input order while several threads work on them.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::error::Result;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::aggregates::AggregateExec;
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::coop::CooperativeExec;
+use datafusion::physical_plan::filter::FilterExec;
+use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
+use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
+use datafusion::physical_plan::stream::{RecordBatchReceiverStream, RecordBatchStreamAdapter};
+use datafusion::physical_plan::union::UnionExec;
+use datafusion::physical_plan::unnest::UnnestExec;
+use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning};
+use futures::{StreamExt, TryStreamExt};
+use serde::{Deserialize, Serialize};
+
+use super::operator::{Operator, Plan, Stage, with_input, with_inputs};
+use super::relay::Relay;
+use super::scan::Scan;
+
+/// Batches that one partition may have ready before its turn.
+const READY_BATCHES: usize = 8;
+
+/// Runs a few partitions at a time and delivers them one after another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct InOrder;
+
+impl Stage for InOrder {
+    const NAME: &'static str = "InOrderExec";
+    const WHOLE_INPUTS: bool = false;
+
+    fn describe(&self) -> String {
+        "partitions in turn".into()
+    }
+
+    fn execute(operator: &Operator<Self>, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let (input, ahead) = (operator.inputs[0].clone(), context.session_config().target_partitions() + 1);
+        let mut waiting = 0..input.output_partitioning().partition_count();
+        let mut running = VecDeque::new();
+        let turns = std::iter::from_fn(move || {
+            running.extend(
+                waiting
+                    .by_ref()
+                    .take(ahead - running.len())
+                    .map(|partition| start(input.clone(), partition, context.clone())),
+            );
+            running.pop_front()
+        });
+        Ok(Box::pin(RecordBatchStreamAdapter::new(operator.output_schema(), futures::stream::iter(turns).flatten())))
+    }
+}
+
+fn start(input: Plan, partition: usize, context: Arc<TaskContext>) -> SendableRecordBatchStream {
+    let mut ready = RecordBatchReceiverStream::builder(input.schema(), READY_BATCHES);
+    let sender = ready.tx();
+    ready.spawn(async move {
+        // An error waits its turn too, so that the first faulty row is the one reported.
+        let mut batches =
+            std::pin::pin!(futures::stream::once(async { input.execute(partition, context) }).try_flatten());
+        while let Some(batch) = batches.next().await {
+            let failed = batch.is_err();
+            if sender.send(batch).await.is_err() || failed {
+                break;
+            }
+        }
+        Ok(())
+    });
+    ready.build()
+}
+
+/// Puts [`InOrder`] wherever partitions that are still in input order would be merged.
+#[derive(Debug)]
+pub(crate) struct KeepOrder;
+
+impl PhysicalOptimizerRule for KeepOrder {
+    fn name(&self) -> &str {
+        "tensorcol_keep_order"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+
+    fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
+        let plan = plan.transform_up(|node| {
+            let merged = node
+                .downcast_ref::<CoalescePartitionsExec>()
+                .map(|merge| merged_in_order(merge.input()))
+                .transpose()?;
+            Ok(match (merged.flatten(), node.fetch()) {
+                (Some(ordered), None) => Transformed::yes(ordered),
+                (Some(ordered), fetch) => Transformed::yes(Arc::new(GlobalLimitExec::new(ordered, 0, fetch)) as Plan),
+                (None, _) => Transformed::no(node),
+            })
+        });
+        let plan = plan.data()?;
+        Ok(if is_whole(&plan) { plan } else { merged_in_order(&plan)?.unwrap_or(plan) })
+    }
+}
+
+fn is_whole(plan: &Plan) -> bool {
+    plan.output_partitioning().partition_count() == 1
+}
+
+fn merged_in_order(plan: &Plan) -> Result<Option<Plan>> {
+    let ordered = match plan.downcast_ref::<AggregateExec>() {
+        // Partial results of a whole-table aggregate are few, and merging them in turn makes the total repeatable.
+        Some(partial) if partial.group_expr().is_empty() => {
+            in_input_order(partial.input(), false)?.map(|input| with_input(plan.clone(), input)).transpose()?
+        }
+        _ => in_input_order(plan, true)?,
+    };
+    Ok(ordered.map(|plan| if is_whole(&plan) { plan } else { Operator::plan(InOrder, plan.schema(), vec![plan]) }))
+}
+
+/// The same plan with partitions that follow one another in input order, if it can have such.
+fn in_input_order(plan: &Plan, fine: bool) -> Result<Option<Plan>> {
+    if let Some(scan) = plan.downcast_ref::<Operator<Scan>>().filter(|_| fine) {
+        return Ok(Some(Operator::plan(scan.stage.part_by_part(), plan.schema(), Vec::new())));
+    }
+    if is_whole(plan) || plan.children().is_empty() {
+        return Ok(Some(plan.clone()));
+    }
+    if let Some(deal) = plan.downcast_ref::<RepartitionExec>() {
+        let only_for_speed = matches!(deal.partitioning(), Partitioning::RoundRobinBatch(_)) && fine;
+        return if only_for_speed { in_input_order(deal.input(), fine) } else { Ok(None) };
+    }
+    if plan.is::<UnionExec>() {
+        let inputs =
+            plan.children().into_iter().map(|input| in_input_order(input, fine)).collect::<Result<Option<Vec<_>>>>()?;
+        return inputs.map(|inputs| with_inputs(plan.clone(), inputs)).transpose();
+    }
+    let row_by_row = plan.is::<ProjectionExec>()
+        || plan.is::<FilterExec>()
+        || plan.is::<LocalLimitExec>()
+        || plan.is::<UnnestExec>()
+        || plan.is::<CooperativeExec>()
+        || plan.is::<ScalarSubqueryExec>()
+        || plan.is::<Operator<Relay>>()
+        || plan.is::<Operator<super::shuffle::ShuffleInside>>();
+    let input = if row_by_row { in_input_order(plan.children()[0], fine)? } else { None };
+    input.map(|input| with_input(plan.clone(), input)).transpose()
+}

@@ -1,0 +1,47 @@
+//! Tensors in DataFusion: functions, operators, types, fast scans and writes, and guards for the shape.
+//!
+//! ```
+//! # #[tokio::main]
+//! # async fn main() -> tensorcol::datafusion::error::Result<()> {
+//! let context = tensorcol::sql::session();
+//! let query = "SELECT tensor_sum(tensor('[[1, 2], [3, 4]]')['::-1, 0'] * 10)";
+//! let batches = context.sql(query).await?.collect().await?;
+//! assert_eq!(tensorcol::TensorArray::from_arrow(batches[0].column(0))?.values::<i64>()?, [40]);
+//! # Ok(())
+//! # }
+//! ```
+
+mod aggregate;
+mod boundary;
+mod casts;
+mod catalog;
+mod codec;
+mod copy;
+mod errors;
+pub mod expr_fn;
+mod file_table;
+mod guard;
+mod in_order;
+mod operator;
+mod packed;
+mod progress;
+mod pruning;
+mod relay;
+mod scalar;
+mod scan;
+mod session;
+mod shuffle;
+mod statements;
+mod syntax;
+mod tables;
+mod tagged_table;
+mod wide_rows;
+
+pub use codec::codec;
+pub use copy::write;
+pub use errors::describe_error;
+pub use file_table::file_table;
+pub use progress::{Progress, progress};
+pub use session::{SessionOptions, install, session, session_with};
+pub use shuffle::{ShuffleOptions, SplitOptions, shuffled, split};
+pub use statements::{run, statements};

@@ -1,0 +1,142 @@
+//! The one `ExecutionPlan` behind all of our physical operators.
+
+use std::fmt::{self, Debug};
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use datafusion::common::Statistics;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::error::Result;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
+use datafusion::physical_plan::execution_plan::{
+    Boundedness, ChildrenPropertiesMode, EmissionType, ReplaceChildrenOptions,
+};
+use datafusion::physical_plan::statistics::StatisticsArgs;
+use datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, Distribution, ExecutionPlan, Partitioning, PlanProperties,
+};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) type Plan = Arc<dyn ExecutionPlan>;
+
+/// What is particular to one operator. It is plain data, so that a plan can travel to another process.
+pub(crate) trait Stage: Clone + Debug + Send + Sync + Serialize + DeserializeOwned + 'static {
+    const NAME: &'static str;
+
+    /// Whether each input must arrive as one partition, which the planner then keeps in row order.
+    const WHOLE_INPUTS: bool = true;
+
+    /// Whether a sort beneath is the query's own ORDER BY. Saying so lets the optimizer push sorts through, too.
+    const KEEPS_SORT: bool = false;
+
+    fn partitions(&self, _inputs: &[Plan]) -> usize {
+        1
+    }
+
+    fn statistics(&self, schema: &SchemaRef) -> Statistics {
+        Statistics::new_unknown(schema)
+    }
+
+    /// The details that EXPLAIN prints.
+    fn describe(&self) -> String;
+
+    fn execute(
+        operator: &Operator<Self>,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream>;
+}
+
+#[derive(Debug)]
+pub(crate) struct Operator<S> {
+    pub stage: S,
+    pub inputs: Vec<Plan>,
+    properties: Arc<PlanProperties>,
+}
+
+impl<S: Stage> Operator<S> {
+    pub(crate) fn plan(stage: S, schema: SchemaRef, inputs: Vec<Plan>) -> Plan {
+        let partitioning = Partitioning::UnknownPartitioning(stage.partitions(&inputs));
+        let equivalences = EquivalenceProperties::new(schema);
+        let properties =
+            PlanProperties::new(equivalences, partitioning, EmissionType::Incremental, Boundedness::Bounded);
+        Arc::new(Self { stage, inputs, properties: Arc::new(properties) })
+    }
+
+    pub(crate) fn output_schema(&self) -> SchemaRef {
+        self.schema()
+    }
+}
+
+impl<S: Stage> DisplayAs for Operator<S> {
+    fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        match format {
+            DisplayFormatType::TreeRender => f.write_str(&self.stage.describe()),
+            _ => write!(f, "{}: {}", S::NAME, self.stage.describe()),
+        }
+    }
+}
+
+impl<S: Stage> ExecutionPlan for Operator<S> {
+    fn name(&self) -> &str {
+        S::NAME
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Plan> {
+        self.inputs.iter().collect()
+    }
+
+    fn required_input_distribution(&self) -> Vec<Distribution> {
+        let needed =
+            if S::WHOLE_INPUTS { Distribution::SinglePartition } else { Distribution::UnspecifiedDistribution };
+        vec![needed; self.inputs.len()]
+    }
+
+    fn maintains_input_order(&self) -> Vec<bool> {
+        vec![S::KEEPS_SORT; self.inputs.len()]
+    }
+
+    fn benefits_from_input_partitioning(&self) -> Vec<bool> {
+        vec![false; self.inputs.len()]
+    }
+
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
+        Ok(TreeNodeRecursion::Continue)
+    }
+
+    fn with_new_children(self: Arc<Self>, children: Vec<Plan>) -> Result<Plan> {
+        Ok(Self::plan(self.stage.clone(), self.schema(), children))
+    }
+
+    fn statistics_from_inputs(&self, _: &[Arc<Statistics>], args: &StatisticsArgs) -> Result<Arc<Statistics>> {
+        let schema = self.schema();
+        Ok(Arc::new(if args.partition().is_none() {
+            self.stage.statistics(&schema)
+        } else {
+            Statistics::new_unknown(&schema)
+        }))
+    }
+
+    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        S::execute(self, partition, context)
+    }
+}
+
+pub(crate) fn with_inputs(plan: Plan, inputs: Vec<Plan>) -> Result<Plan> {
+    plan.replace_children(inputs, ReplaceChildrenOptions::new(ChildrenPropertiesMode::Recompute))
+}
+
+/// The plan with another first input.
+pub(crate) fn with_input(plan: Plan, first: Plan) -> Result<Plan> {
+    let inputs = std::iter::once(first).chain(plan.children().into_iter().skip(1).cloned()).collect();
+    with_inputs(plan, inputs)
+}

@@ -1,0 +1,148 @@
+//! Making a session, and equipping a user's own.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use datafusion::datasource::dynamic_file::DynamicListTableFactory;
+use datafusion::error::Result;
+use datafusion::execution::disk_manager::DiskManagerBuilder;
+use datafusion::execution::memory_pool::{GreedyMemoryPool, TrackConsumersPool};
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
+use datafusion::logical_expr::planner::{ExprPlanner, RelationPlanner};
+use datafusion::optimizer::{AnalyzerRule, OptimizerRule};
+use datafusion::prelude::{SessionConfig, SessionContext};
+
+use super::aggregate::TensorAggregate;
+use super::boundary::{Enter, Leave, Respell};
+use super::casts::Convert;
+use super::catalog::{ExternalTables, Layer};
+use super::copy::Extension;
+use super::guard::Guard;
+use super::in_order::KeepOrder;
+use super::progress::{Progress, progress};
+use super::scalar::TensorFunction;
+use super::syntax::{TensorSyntax, TensorTypes};
+use super::tables::ReadTensors;
+use super::wide_rows::WideRowPlanner;
+use crate::functions::{self, Body};
+use crate::io::Format;
+use crate::types::field::Form;
+
+/// How much of the machine a session may use.
+#[derive(Clone, Debug, Default)]
+pub struct SessionOptions {
+    threads: Option<usize>,
+    memory_limit: Option<usize>,
+}
+
+impl SessionOptions {
+    /// How many partitions run at once. By default there is one for each core.
+    pub fn with_threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// The bytes that shuffles, sorts, joins and aggregates may hold before they spill or fail. By default there is no limit.
+    pub fn with_memory_limit(mut self, bytes: usize) -> Self {
+        self.memory_limit = Some(bytes);
+        self
+    }
+}
+
+/// A context with tensorcol installed.
+pub fn session() -> SessionContext {
+    session_with(&SessionOptions::default()).expect("the default options are valid")
+}
+
+/// A context with tensorcol installed, within the given bounds.
+pub fn session_with(options: &SessionOptions) -> Result<SessionContext> {
+    let config =
+        SessionConfig::new().with_information_schema(true).with_target_partitions(options.threads.unwrap_or(0));
+    let mut runtime = RuntimeEnvBuilder::new()
+        .with_disk_manager_builder(DiskManagerBuilder::default().with_max_temp_directory_size(u64::MAX));
+    if let Some(bytes) = options.memory_limit {
+        runtime = runtime
+            .with_memory_pool(Arc::new(TrackConsumersPool::new(GreedyMemoryPool::new(bytes), NonZeroUsize::MIN)));
+    }
+    let context = SessionContext::new_with_config_rt(config, runtime.build_arc()?);
+    install(&context).map(|()| context)
+}
+
+/// Adds the functions, types, operators, file tables, COPY and shape guards to a context. Doing it twice changes nothing.
+///
+/// What the context had stays, and its own planners are still asked. From then on SQL can read any local path by name.
+pub fn install(context: &SessionContext) -> Result<()> {
+    if progress(context).is_some() {
+        return Ok(());
+    }
+    let stock_files = Arc::new(DynamicListTableFactory::default());
+    stock_files.session_store().with_state(context.state_weak_ref());
+    let before = context.state();
+    let mut state = with_planners(&before)
+        .with_catalog_list(Arc::new(Layer { inner: before.catalog_list().clone(), stock_files }))
+        .build();
+    state.config_mut().set_extension(Arc::new(Progress::default()));
+    // Without these, `register_parquet` and `read_parquet` drop the shape.
+    state.config_mut().options_mut().execution.parquet.skip_metadata = false;
+    state.table_options_mut().parquet.global.skip_metadata = false;
+    register_functions(&mut state)?;
+    register_formats(&mut state)?;
+    *context.state_ref().write() = state;
+    Ok(())
+}
+
+fn first<T: ?Sized>(ours: Arc<T>, theirs: &[Arc<T>]) -> Vec<Arc<T>> {
+    std::iter::once(ours).chain(theirs.iter().cloned()).collect()
+}
+
+fn with_planners(state: &SessionState) -> SessionStateBuilder {
+    let mut builder = SessionStateBuilder::new_from_existing(state.clone());
+    let earlier_types = builder.type_planner().take();
+    builder
+        .analyzer()
+        .iter_mut()
+        .for_each(|analyzer| analyzer.rules.insert(0, Arc::new(Enter) as Arc<dyn AnalyzerRule + Send + Sync>));
+    builder
+        .with_session_id(state.session_id().into())
+        // Asked after DataFusion's own, a planner never sees a subscript.
+        .with_expr_planners(first::<dyn ExprPlanner>(Arc::new(TensorSyntax), state.expr_planners()))
+        .with_relation_planners(first::<dyn RelationPlanner>(Arc::new(TensorSyntax), state.relation_planners()))
+        .with_type_planner(Arc::new(TensorTypes(earlier_types)))
+        .with_analyzer_rule(Arc::new(Guard))
+        .with_analyzer_rule(Arc::new(Leave))
+        .with_optimizer_rules(first::<dyn OptimizerRule + Send + Sync>(Arc::new(Guard), state.optimizers()))
+        .with_physical_optimizer_rule(Arc::new(KeepOrder))
+        .with_query_planner(Arc::new(WideRowPlanner(state.query_planner().clone())))
+}
+
+fn register_functions(state: &mut SessionState) -> Result<()> {
+    for spec in functions::all() {
+        match spec.body {
+            Body::Scalar(_) => drop(state.register_udf(TensorFunction::udf(spec, None))?),
+            Body::Aggregate(_) => drop(state.register_udaf(TensorAggregate::udaf(spec))?),
+            Body::Table => {}
+        }
+    }
+    for internal in [Respell::udf(Form::Tagged), Respell::udf(Form::Standard), Convert::udf()] {
+        state.register_udf(internal.into())?;
+    }
+    state.register_udtf("read_tensors", Arc::new(ReadTensors));
+    super::shuffle::register(state);
+    super::packed::register(state);
+    Ok(())
+}
+
+fn register_formats(state: &mut SessionState) -> Result<()> {
+    for &(extension, format) in Format::EXTENSIONS {
+        if state.get_file_format_factory(extension).is_none() {
+            state.register_file_format(Arc::new(Extension(extension)), false)?;
+        }
+        if format != Format::Csv {
+            let name = extension.to_uppercase();
+            let stock = state.table_factories_mut().remove(&name);
+            state.table_factories_mut().insert(name, Arc::new(ExternalTables(stock)));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! What table functions share, and `read_tensors`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use datafusion::catalog::{Session, TableFunctionArgs, TableFunctionImpl, TableProvider};
+use datafusion::common::{ScalarValue, TableReference, plan_err};
+use datafusion::error::Result;
+use datafusion::logical_expr::Expr;
+use datafusion::physical_plan::limit::GlobalLimitExec;
+
+use super::file_table::file_table;
+use super::operator::Plan;
+use super::relay::Relay;
+pub(crate) use super::tagged_table::tagged_table;
+use crate::io::ReadOptions;
+
+/// A constant argument, or `None` if it is left out or NULL.
+fn argument<T>(
+    function: &str,
+    args: &[Expr],
+    position: usize,
+    expected: &str,
+    read: impl Fn(&ScalarValue) -> Option<T>,
+) -> Result<Option<T>> {
+    match args.get(position) {
+        None => Ok(None),
+        Some(Expr::Literal(value, _)) if value.is_null() => Ok(None),
+        Some(Expr::Literal(value, _)) if let Some(value) = read(value) => Ok(Some(value)),
+        Some(other) => plan_err!("{function}: argument {} must be {expected}, but it is {other}", position + 1),
+    }
+}
+
+pub(crate) fn text_argument(function: &str, args: &[Expr], position: usize) -> Result<Option<String>> {
+    argument(function, args, position, "quoted text", |value| value.try_as_str().flatten().map(Into::into))
+}
+
+pub(crate) fn integer_argument(function: &str, args: &[Expr], position: usize) -> Result<Option<i64>> {
+    let read = |value: &ScalarValue| {
+        value
+            .cast_to(&arrow::datatypes::DataType::Int64)
+            .ok()
+            .filter(|_| value.data_type().is_integer())?
+            .try_into()
+            .ok()
+    };
+    argument(function, args, position, "an integer that fits in 64 bits with a sign", read)
+}
+
+/// The table, view, file, folder or glob that `name` means, in that order of preference.
+pub(crate) fn source_table(session: &dyn Session, name: &str) -> Result<Arc<dyn TableProvider>> {
+    let defaults = &session.config_options().catalog;
+    for reference in [TableReference::bare(name), TableReference::parse_str(name)] {
+        let resolved = reference.resolve(&defaults.default_catalog, &defaults.default_schema);
+        let Some(schema) =
+            session.catalog_list().catalog(&resolved.catalog).and_then(|catalog| catalog.schema(&resolved.schema))
+        else {
+            continue;
+        };
+        // DataFusion calls table functions outside of async code.
+        if let Some(table) = futures::executor::block_on(schema.table(&resolved.table))? {
+            return Ok(table);
+        }
+    }
+    if !Path::new(name).exists() {
+        return plan_err!("there is no table, view or path named {name:?}");
+    }
+    file_table(&[name.into()], &ReadOptions::default())
+}
+
+/// A plan for some columns of a table or view, tagged and in that table's own order.
+pub(crate) async fn plan_columns(
+    session: &dyn Session,
+    table: &Arc<dyn TableProvider>,
+    columns: &[usize],
+) -> Result<Plan> {
+    let plan = Relay::entering(table.scan(session, Some(&columns.to_vec()), &[], None).await?)?;
+    // A limit, even of nothing, keeps the optimizer from dropping the ORDER BY of a view.
+    Ok(if table.get_logical_plan().is_some() { Arc::new(GlobalLimitExec::new(plan, 0, None)) } else { plan })
+}
+
+#[derive(Debug)]
+pub(crate) struct ReadTensors;
+
+impl TableFunctionImpl for ReadTensors {
+    fn call_with_args(&self, args: TableFunctionArgs) -> Result<Arc<dyn TableProvider>> {
+        let text = |position| text_argument("read_tensors", args.exprs(), position);
+        let Some(path) = text(0)?.filter(|_| args.exprs().len() <= 3) else {
+            return plan_err!("expected read_tensors(path [, member [, options]])");
+        };
+        let options: ReadOptions = text(2)?.unwrap_or_default().parse()?;
+        file_table(&[path.into()], &text(1)?.into_iter().fold(options, ReadOptions::with_member))
+    }
+}

@@ -1,0 +1,123 @@
+//! Sizes batches by bytes, and keeps wide rows away from the one Arrow kernel that mishandles them.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Schema};
+use async_trait::async_trait;
+use datafusion::catalog::Session;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::datasource::source_as_provider;
+use datafusion::error::Result;
+use datafusion::execution::SessionState;
+use datafusion::execution::context::QueryPlanner;
+use datafusion::logical_expr::{ExprSchemable, LogicalPlan};
+use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
+
+use super::file_table::FileTable;
+use super::operator::{Operator, Plan, with_input};
+use super::relay::Relay;
+use crate::array::respell::holds_tensors;
+
+/// What DataFusion's operators may gather into one batch.
+const COALESCED_BYTES: usize = 4 << 20;
+
+/// The most elements that one row has in a fixed-size list of this type, and the bytes of each.
+fn fixed_extent(data_type: &DataType) -> (usize, usize) {
+    match data_type {
+        DataType::FixedSizeList(item, size) => {
+            let (count, width) = fixed_extent(item.data_type());
+            (count.saturating_mul(*size as usize), width)
+        }
+        DataType::List(item) | DataType::LargeList(item) => fixed_extent(item.data_type()),
+        DataType::Struct(members) => {
+            members.iter().map(|member| fixed_extent(member.data_type())).max().unwrap_or((1, 1))
+        }
+        other => (1, other.primitive_width().unwrap_or(1)),
+    }
+}
+
+fn fixed_bytes(data_type: &DataType) -> usize {
+    let (count, width) = fixed_extent(data_type);
+    count.saturating_mul(width)
+}
+
+/// The bytes of the widest row that any step of the plan is known to make.
+fn widest_row(plan: &LogicalPlan) -> Result<usize> {
+    let mut widest = 1;
+    plan.apply_with_subqueries(|node| {
+        widest = widest.max(
+            node.schema().fields().iter().map(|field| fixed_bytes(field.data_type())).fold(0, usize::saturating_add),
+        );
+        if let LogicalPlan::TableScan(scan) = node
+            && let Some(files) =
+                source_as_provider(&scan.source).ok().as_ref().and_then(|table| table.downcast_ref::<FileTable>())
+        {
+            widest = widest.max(files.row_bytes(scan.projection.as_deref()));
+        }
+        if let [input] = node.inputs()[..] {
+            // A tensor made inside an expression, such as a dense form of a sparse one, never shows in a schema.
+            node.apply_expressions(|expr| {
+                expr.apply(|expr| {
+                    if matches!(expr, datafusion::logical_expr::Expr::ScalarFunction(_)) {
+                        widest =
+                            widest.max(expr.get_type(input.schema()).map_or(0, |data_type| fixed_bytes(&data_type)));
+                    }
+                    Ok(TreeNodeRecursion::Continue)
+                })
+            })?;
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(widest)
+}
+
+/// Plans with the context's earlier planner, under a batch size that suits the rows.
+#[derive(Debug)]
+pub(crate) struct WideRowPlanner(pub Arc<dyn QueryPlanner + Send + Sync>);
+
+#[async_trait]
+impl QueryPlanner for WideRowPlanner {
+    async fn create_physical_plan(&self, plan: &LogicalPlan, session: &dyn Session) -> Result<Plan> {
+        let Some(state) = session.as_any().downcast_ref::<SessionState>() else {
+            return self.0.create_physical_plan(plan, session).await;
+        };
+        let usual = session.config().batch_size();
+        let rows = (COALESCED_BYTES / widest_row(plan)?).clamp(1, usual);
+        let reorders = plan.exists(|node| {
+            Ok(matches!(node, LogicalPlan::Aggregate(_) | LogicalPlan::Join(_) | LogicalPlan::Sort(_)))
+        })?;
+        let mut state = state.clone();
+        *state.config_mut() = session.config().clone().with_batch_size(rows);
+        // DataFusion's own sources lose their order when they are split.
+        state.config_mut().options_mut().optimizer.repartition_file_scans &= reorders;
+        let physical = self.0.create_physical_plan(plan, &state).await?.transform_up(guard_join).data()?;
+        if rows == usual
+            && !plan.schema().fields().iter().any(|field| holds_tensors(field) || !field.metadata().is_empty())
+        {
+            return Ok(physical);
+        }
+        let schema = physical.schema();
+        let fields = schema.fields().iter().zip(plan.schema().fields()).map(|(field, logical)| {
+            let mut field = field.as_ref().clone();
+            field.metadata_mut().extend(logical.metadata().clone());
+            field
+        });
+        let schema = Schema::new_with_metadata(fields.collect::<Vec<_>>(), schema.metadata().clone());
+        Ok(Operator::plan(Relay::BatchRows(rows), schema.into(), vec![physical]))
+    }
+}
+
+/// A join gathers its first side into one batch, and Arrow's `take` counts the elements of that in 32 bits.
+fn guard_join(node: Plan) -> Result<Transformed<Plan>> {
+    if !(node.is::<HashJoinExec>() || node.is::<NestedLoopJoinExec>() || node.is::<CrossJoinExec>()) {
+        return Ok(Transformed::no(node));
+    }
+    let held = node.children()[0].clone();
+    match held.schema().fields().iter().map(|field| fixed_extent(field.data_type()).0).max() {
+        Some(elements @ 2..) => {
+            with_input(node, Operator::plan(Relay::AtMost(u32::MAX as usize / elements), held.schema(), vec![held]))
+                .map(Transformed::yes)
+        }
+        _ => Ok(Transformed::no(node)),
+    }
+}
