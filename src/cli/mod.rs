@@ -1,0 +1,77 @@
+//! The commands, which use nothing but the library's public interface.
+
+mod diff;
+mod ending;
+mod engine;
+mod failure;
+mod inputs;
+mod inspect;
+mod output;
+mod progress;
+mod query;
+mod rewrite;
+mod rows;
+mod shell;
+mod show;
+mod table;
+
+use clap::{Parser, Subcommand};
+
+use engine::Resources;
+use failure::Result;
+
+/// Query, convert, shuffle and look at files of tensors.
+#[derive(Parser)]
+#[command(name = "tensorcol", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    resources: Resources,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run SQL statements, or start a shell
+    Sql(query::Sql),
+    /// List a file's columns with their layouts, shapes, sizes, density and value ranges
+    Inspect(inspect::Inspect),
+    /// Copy files into another format, keeping the order of the rows
+    Convert(rewrite::Convert),
+    /// Shuffle a dataset of any size, the same way for the same seed
+    Shuffle(rewrite::Shuffle),
+    /// Shuffle a dataset and divide it into parts, such as train and test
+    Split(rewrite::Split),
+    /// Compare the values in two files; exits with 0 if they are the same, 1 if they differ and 2 on trouble
+    Diff(diff::Diff),
+    /// Draw a column as a contact sheet of images or as a heat map
+    Show(show::Show),
+}
+
+impl Command {
+    /// Gives the exit status.
+    fn run(self, resources: Resources) -> Result<i32> {
+        ending::watch_signals()?;
+        match self {
+            Self::Sql(sql) => sql.run(resources)?,
+            Self::Inspect(inspect) => inspect.run(resources)?,
+            Self::Convert(convert) => convert.run(resources)?,
+            Self::Shuffle(shuffle) => shuffle.run(resources)?,
+            Self::Split(split) => split.run(resources)?,
+            Self::Diff(diff) => return diff.run(resources).map(|same| i32::from(!same)),
+            Self::Show(show) => show.run(resources)?,
+        }
+        Ok(0)
+    }
+}
+
+pub fn main() -> ! {
+    let Arguments { command, resources } = Arguments::parse();
+    let trouble = if matches!(command, Command::Diff(_)) { 2 } else { 1 };
+    // The library turns the panics of other crates' decoders into errors, and `catching` reports any other.
+    std::panic::set_hook(Box::new(|_| {}));
+    match failure::catching(|| command.run(resources)) {
+        Ok(status) => ending::exit(status, None),
+        Err(failure) => ending::exit(trouble, Some(failure)),
+    }
+}
