@@ -4,7 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tensorcol::arrow::array::{Array, ArrayRef, BooleanArray, Int64Array, ListArray, RecordBatch, StructArray};
+use tensorcol::arrow::array::{
+    Array, ArrayRef, BooleanArray, DictionaryArray, Int64Array, ListArray, RecordBatch, StringViewArray, StructArray,
+    UInt32Array,
+};
 use tensorcol::arrow::buffer::OffsetBuffer;
 use tensorcol::arrow::datatypes::{DataType, Field, Int64Type, Schema};
 use tensorcol::{TensorList, label_names};
@@ -162,6 +165,16 @@ fn spark_files_agree_on_one_type_for_their_vectors() {
 fn a_spark_footer_that_outlived_its_column_is_ignored() {
     let folder = stored(&[spark("VectorUDT", lists(&[Some(&[1, 2])]))]);
     assert_eq!(read_tensors(folder.path(), "").unwrap(), ("ragged int64 [?]".into(), vec!["[1, 2]".into()]));
+}
+
+#[test]
+fn polars_categoricals_can_be_written_as_parquet() {
+    let words: ArrayRef = Arc::new(StringViewArray::from(vec!["a", "b"]));
+    let categories = DictionaryArray::new(UInt32Array::from(vec![1, 0, 1]), words);
+    let folder = stored(&[batch(vec![plain("t", Arc::new(categories))])]);
+    let copy = folder.path().join("copy.parquet");
+    write(&copy, "", &read(folder.path(), "").unwrap()).unwrap();
+    assert_eq!(read_tensors(copy, "").unwrap().1, ["\"b\"", "\"a\"", "\"b\""]);
 }
 
 #[test]
