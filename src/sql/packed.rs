@@ -1,0 +1,190 @@
+//! The table function `packed`, which fills blocks of one length from list columns.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{Field, Schema, SchemaRef};
+use async_trait::async_trait;
+use datafusion::catalog::{Session, TableFunctionArgs, TableFunctionImpl, TableProvider};
+use datafusion::error::Result;
+use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
+use datafusion::logical_expr::{Expr, TableType};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use futures::{TryStreamExt, future, stream};
+use serde::{Deserialize, Serialize};
+
+use super::operator::{Operator, Plan, Stage};
+use super::tables::{integer_argument, plan_columns, source_table, text_argument};
+use crate::compute::shuffle::rows::batch_of;
+use crate::compute::{Blocks, PackOptions, Packer};
+use crate::error::named;
+use crate::options::Options;
+use crate::types::field::Form;
+use crate::{DType, TensorArray, TensorType, label_names, with_label_names};
+
+const NAME: &str = "packed";
+const ADDED_COLUMNS: [&str; 2] = ["document_ids", "positions"];
+
+/// Packs all columns of its input.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Pack {
+    length: usize,
+    options: String,
+    /// Which of the packed and the added columns are wanted.
+    projection: Vec<usize>,
+}
+
+impl Pack {
+    fn packer(&self, input: &Schema) -> crate::Result<Packer> {
+        let read = |field: &Arc<Field>| TensorType::from_field(field).map_err(|error| error.in_column(field.name()));
+        let types = input.fields().iter().map(read).collect::<crate::Result<Vec<_>>>()?;
+        let mut given = Options::parse(&self.options)?;
+        let options = PackOptions::new(self.length)
+            .with_overlong(given.value("overlong")?.unwrap_or_default())
+            .with_remainder(given.value("remainder")?.unwrap_or_default())
+            .with_whole(given.flag("whole")?)
+            .with_padding(given.text("pad").map_or(Ok(Vec::new()), |text| padding(&text, &types))?);
+        given.finish()?;
+        Packer::try_new(&types.iter().collect::<Vec<_>>(), &options)
+    }
+
+    fn schema(&self, input: &Schema) -> crate::Result<SchemaRef> {
+        let blocks = self.packer(input)?.finish()?;
+        let names = input.fields().iter().map(|field| field.name().as_str()).chain(ADDED_COLUMNS);
+        let fields = columns_of(&blocks).zip(names).map(|(column, name)| column.ty.field_in(Some(Form::Tagged), name));
+        let mut fields: Vec<_> = fields.collect();
+        for (field, source) in fields.iter_mut().zip(input.fields()) {
+            if let Some(labels) = label_names(source)? {
+                *field = with_label_names(field.clone(), &labels);
+            }
+        }
+        Ok(Arc::new(Schema::new(fields).project(&self.projection)?))
+    }
+
+    fn batch(&self, blocks: &Blocks, schema: &SchemaRef) -> crate::Result<RecordBatch> {
+        let all: Vec<_> = columns_of(blocks).collect();
+        let columns = self.projection.iter().map(|&at| all[at].encode(Some(Form::Tagged)));
+        batch_of(schema.clone(), columns.collect::<crate::Result<_>>()?, blocks.positions().len())
+    }
+}
+
+fn columns_of(blocks: &Blocks) -> impl Iterator<Item = &TensorArray> {
+    blocks.columns().iter().chain([blocks.document_ids(), blocks.positions()])
+}
+
+/// The value for each column that `pad=VALUE` or `pad=[VALUE, ...]` names.
+fn padding(text: &str, types: &[TensorType]) -> crate::Result<Vec<TensorArray>> {
+    let values = match serde_json::from_str::<Vec<serde_json::Value>>(text) {
+        Ok(each) => each.iter().map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into)).collect(),
+        Err(_) => vec![text.to_string(); types.len()],
+    };
+    let (given, wanted) = (values.len(), types.len());
+    ensure!(given == wanted, Value, "there are {given} values to pad with for {wanted} columns");
+    let read = |(value, ty): (String, &TensorType)| match ty.dtype() {
+        DType::String | DType::Bytes => Ok(TensorArray::scalar(value)),
+        dtype => {
+            // NaN and the infinities are text in JSON.
+            let is_json = serde_json::from_str::<serde_json::Value>(&value).is_ok();
+            let json = if is_json { value } else { serde_json::Value::from(value).to_string() };
+            TensorArray::from_json(&json, Some(dtype)).map_err(|error| error.without_row().in_place("the option pad"))
+        }
+    };
+    values.into_iter().zip(types).map(read).collect()
+}
+
+impl Stage for Pack {
+    const NAME: &'static str = "PackExec";
+
+    fn describe(&self) -> String {
+        format!("length={}, options={:?}", self.length, self.options)
+    }
+
+    fn execute(operator: &Operator<Self>, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let (stage, input) = (operator.stage.clone(), operator.inputs[0].execute(0, context)?);
+        let (packer, schema) = (stage.packer(&input.schema())?, stage.schema(&input.schema())?);
+        let blocks = stream::try_unfold(Some((input, packer)), |state| async move {
+            let Some((mut input, mut packer)) = state else { return Result::<_>::Ok(None) };
+            let Some(batch) = input.try_next().await? else { return Ok(Some((packer.finish()?, None))) };
+            let columns = batch.schema_ref().fields().iter().zip(batch.columns());
+            let columns = columns.map(|(field, array)| TensorArray::try_new(field, array));
+            let columns = columns.collect::<crate::Result<Vec<_>>>()?;
+            Ok(Some((packer.push(&columns.iter().collect::<Vec<_>>())?, Some((input, packer)))))
+        });
+        let output = schema.clone();
+        let batches = blocks
+            .try_filter(|blocks| future::ready(!blocks.positions().is_empty()))
+            .and_then(move |blocks| future::ready(stage.batch(&blocks, &output).map_err(Into::into)));
+        Ok(Box::pin(RecordBatchStreamAdapter::new(schema, batches)))
+    }
+}
+
+#[derive(Debug)]
+struct Packed {
+    source: Arc<dyn TableProvider>,
+    columns: Vec<usize>,
+    stage: Pack,
+    schema: SchemaRef,
+}
+
+#[async_trait]
+impl TableProvider for Packed {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Temporary
+    }
+
+    async fn scan(
+        &self,
+        session: &dyn Session,
+        wanted: Option<&Vec<usize>>,
+        _: &[Expr],
+        _: Option<usize>,
+    ) -> Result<Plan> {
+        let input = plan_columns(session, &self.source, &self.columns).await?;
+        let stage = Pack { projection: wanted.unwrap_or(&self.stage.projection).clone(), ..self.stage.clone() };
+        let schema = stage.schema(&input.schema())?;
+        Ok(Operator::plan(stage, schema, vec![input]))
+    }
+}
+
+/// The column called `text`, or else those that it lists between commas.
+fn find_columns(schema: &Schema, text: &str) -> crate::Result<Vec<usize>> {
+    let known: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
+    let names = if known.contains(&text) { vec![text] } else { text.split(',').map(str::trim).collect() };
+    let find = |(at, name): (usize, &&str)| {
+        ensure!(!names[..at].contains(name), Value, "the column {name:?} is named twice");
+        ensure!(!ADDED_COLUMNS.contains(name), Value, "the result has its own column {name:?}; rename this one");
+        let found = known.iter().position(|known| known == name);
+        found.ok_or_else(|| error!(Value, "there is no column {name:?}; expected one of {known:?}"))
+    };
+    names.iter().enumerate().map(find).collect()
+}
+
+#[derive(Debug)]
+struct PackedFunction;
+
+impl TableFunctionImpl for PackedFunction {
+    fn call_with_args(&self, call: TableFunctionArgs) -> Result<Arc<dyn TableProvider>> {
+        let args = call.exprs();
+        let given = (text_argument(NAME, args, 0)?, text_argument(NAME, args, 1)?, integer_argument(NAME, args, 2)?);
+        let ((Some(source), Some(names), Some(length)), ..=4) = (given, args.len()) else {
+            return Err(error!(Value, "expected packed(source, column, length [, options])").into());
+        };
+        let options = text_argument(NAME, args, 3)?.unwrap_or_default();
+        let source = source_table(call.session(), &source)?;
+        Ok(Arc::new(named(NAME, || {
+            let columns = find_columns(&source.schema(), &names)?;
+            let projection = (0..columns.len() + ADDED_COLUMNS.len()).collect();
+            let stage = Pack { length: length.max(0) as usize, options, projection };
+            let schema = stage.schema(&source.schema().project(&columns)?)?;
+            Ok(Packed { source, columns, stage, schema })
+        })?))
+    }
+}
+
+pub(crate) fn register(state: &mut SessionState) {
+    state.register_udtf(NAME, Arc::new(PackedFunction));
+}

@@ -1,0 +1,130 @@
+//! Spill files that each take the rows of one range of destinations.
+
+use std::fs::File;
+use std::io::BufWriter;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use arrow::ipc::reader::StreamReader;
+use arrow::ipc::writer::StreamWriter;
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::error::Result;
+use datafusion::execution::{SendableRecordBatchStream, SpillFile, SpillWriter, TaskContext};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::held::{Held, Slot};
+use super::joined;
+
+/// The most files that one pass writes. Each takes three descriptors, and many systems allow only 256.
+pub(super) const MAX_FAN_OUT: usize = 32;
+
+/// A finished file, which is gone once it is dropped.
+pub(super) struct Bucket {
+    reader: File,
+    file: Arc<dyn SpillFile>,
+    /// From the lowest destination in the file to the highest.
+    pub(super) range: Range<usize>,
+}
+
+impl Bucket {
+    pub(super) fn bytes(&self) -> usize {
+        self.file.size().map_or(usize::MAX, |bytes| bytes as usize)
+    }
+
+    pub(super) fn read(self) -> Result<SendableRecordBatchStream> {
+        let Self { reader, file, .. } = self;
+        let reader = StreamReader::try_new_buffered(reader, None).map_err(in_spill_file)?;
+        let schema = reader.schema();
+        let batches = reader.map(move |batch| {
+            let _counted_by_the_disk_manager = &file;
+            Ok(batch.map_err(in_spill_file)?)
+        });
+        Ok(Box::pin(RecordBatchStreamAdapter::new(schema, stream::iter(batches))))
+    }
+}
+
+fn in_spill_file(error: impl Into<crate::Error>) -> crate::Error {
+    error.into().in_place("the shuffle's temporary file")
+}
+
+struct OpenBucket {
+    writer: StreamWriter<BufWriter<Box<dyn SpillWriter>>>,
+    bucket: Bucket,
+}
+
+impl OpenBucket {
+    fn create(context: &TaskContext, schema: &SchemaRef, range: Range<usize>) -> Result<Self> {
+        let file = context.runtime_env().disk_manager.create_tmp_file("shuffling")?;
+        let path = file.path().ok_or_else(|| error!(Io, "a shuffle can spill only to local files"))?;
+        let reader = File::open(path).map_err(in_spill_file)?;
+        let writer = StreamWriter::try_new_buffered(file.open_writer()?, schema).map_err(in_spill_file)?;
+        // An open file without a name goes away however the process ends.
+        #[cfg(unix)]
+        std::fs::remove_file(path).map_err(in_spill_file)?;
+        Ok(Self { writer, bucket: Bucket { reader, file, range } })
+    }
+
+    fn append(&mut self, schema: &SchemaRef, held: &Held, slots: &[Slot]) -> Result<()> {
+        for piece in held.pieces(slots) {
+            self.writer.write(&held.copy(schema.clone(), &slots[piece])?).map_err(in_spill_file)?;
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Bucket> {
+        let buffered = self.writer.into_inner().map_err(in_spill_file)?;
+        buffered.into_inner().map_err(|error| in_spill_file(error.into_error()))?.finish()?;
+        Ok(self.bucket)
+    }
+}
+
+/// Files for equal shares of a range. Destinations outside it go to the first or the last.
+pub(super) struct Buckets {
+    schema: SchemaRef,
+    start: usize,
+    width: usize,
+    open: Vec<Option<OpenBucket>>,
+}
+
+impl Buckets {
+    pub(super) fn new(schema: SchemaRef, range: Range<usize>, count: usize) -> Self {
+        let width = range.len().div_ceil(count).max(1);
+        Self { schema, start: range.start, width, open: (0..count).map(|_| None).collect() }
+    }
+
+    /// Writes each row to its file, several files at a time.
+    pub(super) async fn spill(&mut self, held: Held, context: &Arc<TaskContext>) -> Result<()> {
+        let mut shares = vec![(Vec::new(), usize::MAX, 0); self.open.len()];
+        for (slot, to) in held.slots() {
+            let number = (to.saturating_sub(self.start) / self.width).min(self.open.len() - 1);
+            let (slots, start, end) = &mut shares[number];
+            slots.push(slot);
+            (*start, *end) = (to.min(*start), (to + 1).max(*end));
+        }
+        let parallelism = held.parallelism(context.session_config().target_partitions());
+        let (held, mut writes) = (Arc::new(held), Vec::new());
+        for (open, (slots, start, end)) in std::mem::take(&mut self.open).into_iter().zip(shares) {
+            let (held, schema, context) = (held.clone(), self.schema.clone(), context.clone());
+            let write = async move {
+                if slots.is_empty() {
+                    return Ok(open);
+                }
+                let mut open = open.map_or_else(|| OpenBucket::create(&context, &schema, start..end), Ok)?;
+                let range = &mut open.bucket.range;
+                *range = start.min(range.start)..end.max(range.end);
+                open.append(&schema, &held, &slots)?;
+                Ok(Some(open))
+            };
+            writes.push(async move { joined(SpawnedTask::spawn(write)).await });
+        }
+        self.open = stream::iter(writes).buffered(parallelism).try_collect().await?;
+        Ok(())
+    }
+
+    /// The files that got rows, lowest destinations first.
+    pub(super) fn finish(self) -> Result<Vec<Bucket>> {
+        self.open.into_iter().flatten().map(OpenBucket::finish).collect()
+    }
+}
