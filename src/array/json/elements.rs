@@ -50,11 +50,14 @@ impl Kind {
             ) => Self::Float,
             (Self::Unknown | Self::Special, Json::Text(_)) => Self::Text,
             (Self::Unknown | Self::Special | Self::Text | Self::Bytes, Json::Bytes(_)) => Self::Bytes,
+            (Self::Text, Json::Integer(_) | Json::Float(_)) => {
+                bail!(Type, "found {} after text; write numbers without quotes, and null for none", element.describe())
+            }
             _ => bail!(Type, "expected {}, but found {}", self.describe(), element.describe()),
         })
     }
 
-    pub(crate) fn describe(self) -> &'static str {
+    fn describe(self) -> &'static str {
         match self {
             Self::Unknown => "a boolean, a number or text",
             Self::Bool => "a boolean like those before",

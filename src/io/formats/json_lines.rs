@@ -30,6 +30,8 @@ pub(crate) fn open(path: &Path, _options: &mut Options) -> Result<Arc<dyn Source
         if text.is_empty() {
             return Ok(());
         }
+        let is_unfinished = text.ends_with(['[', '{', ',']);
+        ensure!(!is_unfinished, Format, "expected one whole JSON value on each line, but this one is unfinished");
         let row = Json::parse(text)?;
         let is_table = matches!(row.as_list(), Some([Json::Object(_), ..]));
         ensure!(!is_table, Format, "expected an object on each line, but found a list of objects");

@@ -58,6 +58,7 @@ fn bad_text_says_what_is_wrong() {
         ("[18446744073709551616]", None, "uint64 cannot hold the value 18446744073709551616"),
         ("[-1, 9223372036854775808]", None, "int64 cannot hold the value 9223372036854775808"),
         (r#"[1, "a"]"#, None, "expected a number like those before, but found the text \"a\""),
+        (r#"["N/A", 1]"#, None, "found the value 1 after text"),
         ("[[1, 2], [3]]", None, "expected a list of length 2, but found a list of length 1"),
         ("[[1], null]", None, "expected a list of length 1, but found null"),
         ("[1, [2]]", None, "expected an element, but found a list of length 1"),

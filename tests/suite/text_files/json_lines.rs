@@ -100,10 +100,11 @@ fn errors_name_the_line() {
         (r#"{"b": {"c": [1, true]}}"#.into(), "column \"b\": key \"c\": expected a number"),
         (r#"{"b": 1, "b": 2}"#.into(), "the key \"b\" is repeated"),
         (r#"[{"a": [1]}]"#.into(), "expected an object on each line"),
+        ("[".into(), "expected one whole JSON value on each line"),
         ("7".into(), "expected an object"),
         (sparse("2"), "column \"s\": index 2 is out of range for shape [2]"),
         (sparse("0, 1"), "column \"s\": there are 2 indices for 1 values"),
-        ("[".repeat(100_000), "the JSON is nested deeper than the limit"),
+        ("[".repeat(100_000) + "1", "the JSON is nested deeper than the limit"),
         (format!("{{{}}}", keys.join(", ")), "the objects have more distinct keys than the limit"),
     ] {
         let text = format!("{}\n{line}\n", "{\"a\": [1]}\n".repeat(9000));
