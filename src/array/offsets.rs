@@ -104,10 +104,6 @@ impl Offsets {
         Self::from_lengths(self.ranges().map(|range| inner.start(range.end) - inner.start(range.start)))
     }
 
-    pub(crate) fn scaled(&self, factor: usize) -> Self {
-        if factor == 1 { self.clone() } else { Self::from_lengths(self.lengths().map(|length| length * factor)) }
-    }
-
     /// The first row whose length differs in `other`.
     pub(crate) fn first_difference(&self, other: &Self) -> Option<usize> {
         self.lengths().zip(other.lengths()).position(|(a, b)| a != b)

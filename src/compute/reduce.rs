@@ -205,6 +205,12 @@ fn swap_list_levels(
 
 fn sparse(tensors: &TensorArray, fold: Fold, gone: &[bool]) -> Result<TensorArray> {
     let dims = part(tensors.ty.dims(), gone, false);
+    if dims.is_empty() && fold.can_skip_zeros() {
+        let count = |row| tensors.ty.size().unwrap_or_else(|| tensors.row_shape(row).iter().product());
+        let whole = |row| Segments { repeat: 1, len: tensors.span(row).len(), inner: 1, count: count(row) };
+        let segments: Vec<_> = (0..tensors.len).map(whole).collect();
+        return TensorArray::scalars(fold.run(tensors.flat_values(), &segments)?, tensors.nulls.clone());
+    }
     let mut out = SparseRows::new(
         TensorType::sparse(tensors.dtype(), if dims.is_empty() { &[Some(1)] } else { &dims })?
             .with_large_offsets(tensors.ty.has_large_offsets()),

@@ -56,6 +56,16 @@ impl Fold {
         self.finds_position() || matches!(self, Self::Plain(Reduction::Min | Reduction::Max))
     }
 
+    /// Whether the count of a segment says all that matters about its unstored zeros.
+    pub(super) fn can_skip_zeros(self) -> bool {
+        match self {
+            Self::Plain(reduction) => {
+                matches!(reduction, Reduction::Sum | Reduction::Mean | Reduction::Std { .. } | Reduction::Any)
+            }
+            Self::Norm(order) => order >= 0.0,
+        }
+    }
+
     /// One value for each output of `segments`, which cover `values` in order.
     pub(super) fn run(self, values: &ArrayRef, segments: &[Segments]) -> Result<ArrayRef> {
         let input = DType::from_arrow(values.data_type())?;
@@ -167,16 +177,23 @@ fn fold<T: Copy, A: Copy>(
                         }
                     }
                     _ => {
+                        // Short lines, such as the channels of pixels, are merged many at a time to fill the vectors.
+                        let width = if inner < LANES && len >= 4 * LANES { inner * 2 * LANES } else { inner };
                         for segment in part.chunks_exact(len * inner) {
                             let start = out.len();
-                            out.resize(start + inner, neutral);
-                            for line in segment.chunks_exact(inner) {
+                            out.resize(start + width, neutral);
+                            for line in segment.chunks(width) {
                                 out[start..]
                                     .iter_mut()
                                     .zip(line)
                                     .for_each(|(so_far, &x)| *so_far = merge(*so_far, lift(x)));
                             }
-                            out[start..].iter_mut().for_each(|total| *total = finish(*total, count));
+                            let (totals, others) = out[start..].split_at_mut(inner);
+                            for line in others.chunks_exact(inner) {
+                                totals.iter_mut().zip(line).for_each(|(total, &other)| *total = merge(*total, other));
+                            }
+                            totals.iter_mut().for_each(|total| *total = finish(*total, count));
+                            out.truncate(start + inner);
                         }
                     }
                 }
