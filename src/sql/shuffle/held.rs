@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use arrow::array::{Array, ArrayData, RecordBatch};
+use arrow::array::{Array, ArrayData, ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
 
 use super::scatter::destinations;
@@ -17,6 +17,9 @@ const BYTES_UNDER_WAY: usize = 8 << 20;
 
 /// Padding that is no reason to copy a batch.
 const SLACK_BYTES: usize = 4 << 10;
+
+/// Readers and allocators round sizes up out of Arrow's sight, by about a sixth in all.
+const ROUNDING_DIVISOR: usize = 6;
 
 /// One held row.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,12 +59,9 @@ impl Held {
             batch = gather_batch(batch.schema(), &[&batch], &(0..rows).map(|row| (0, row)).collect::<Vec<_>>())?;
             added = self.new_allocations(&batch);
         }
-        let headers = batch
-            .columns()
-            .iter()
-            .map(|array| array.get_array_memory_size().saturating_sub(array.get_buffer_memory_size()));
-        self.bytes +=
-            added.iter().map(|allocation| allocation.1).chain(headers).sum::<usize>() + rows * size_of::<Slot>();
+        let header = |array: &ArrayRef| array.get_array_memory_size().saturating_sub(array.get_buffer_memory_size());
+        self.bytes += batch.columns().iter().map(header).sum::<usize>() + rows * size_of::<Slot>();
+        self.bytes += added.iter().map(|&(_, size)| size + size / ROUNDING_DIVISOR).sum::<usize>();
         self.allocations.extend(added.iter().map(|allocation| allocation.0));
         self.row_bytes.push(used.div_ceil(rows));
         self.batches.push(batch);

@@ -58,7 +58,7 @@ async fn threads_memory_and_files_do_not_change_the_order() {
 async fn the_disk_is_used_only_when_memory_is_short() {
     let rows = numbered(2000, 128);
     for (limit, sql, fits) in [
-        (1200 << 10, "SELECT * FROM shuffled('source', 7)", true),
+        (1300 << 10, "SELECT * FROM shuffled('source', 7)", true),
         (800 << 10, "SELECT * FROM shuffled('source', 7)", false),
         (100 << 10, "SELECT * FROM shuffled('source', 7) LIMIT 20", true),
         (100 << 10, "SELECT id FROM shuffled('source', 7)", true),
