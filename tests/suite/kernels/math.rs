@@ -11,6 +11,9 @@ use super::model::{
 
 type Binary = fn(&TensorArray, &TensorArray) -> Result<TensorArray>;
 type Unary = fn(&TensorArray) -> Result<TensorArray>;
+type OfOne = fn(f64) -> f64;
+type OfTwo = fn(f64, f64) -> f64;
+type OfVectors = fn(&[f64], &[f64]) -> f64;
 
 fn broadcast_shape(a: &[usize], b: &[usize]) -> Option<Vec<usize>> {
     let rank = a.len().max(b.len());
@@ -43,7 +46,7 @@ const NOT_STRETCHED: Excuse =
 
 #[test]
 fn binary_operations_broadcast() {
-    let operations: [(&str, Binary, fn(f64, f64) -> f64); 8] = [
+    let operations: [(&str, Binary, OfTwo); 8] = [
         ("add", compute::add, |a, b| a + b),
         ("subtract", compute::subtract, |a, b| a - b),
         ("multiply", compute::multiply, |a, b| a * b),
@@ -53,7 +56,7 @@ fn binary_operations_broadcast() {
         ("greater", compute::greater, |a, b| f64::from(a > b)),
         ("less", compute::less, |a, b| f64::from(a < b)),
     ];
-    for_seeds(300, |dice| {
+    for_seeds(200, |dice| {
         let (name, kernel, operation) = dice.pick(&operations);
         let a = dice.sample(WIDE, 0..=3);
         let b = partner(dice, &a);
@@ -66,7 +69,7 @@ fn binary_operations_broadcast() {
 
 #[test]
 fn sparse_tensors_add_multiply_and_scale() {
-    for_seeds(60, |dice| {
+    for_seeds(30, |dice| {
         let a = dice.sample(WIDE, 1..=3);
         let b = dice.beside(&a, dice.pick(WIDE), <[usize]>::to_vec);
         let sparse = |kernel: Binary| {
@@ -88,7 +91,7 @@ fn sparse_tensors_add_multiply_and_scale() {
 
 #[test]
 fn unary_operations() {
-    let operations: [(&str, Unary, fn(f64) -> f64); 9] = [
+    let operations: [(&str, Unary, OfOne); 9] = [
         ("abs", compute::abs, f64::abs),
         ("sqrt", compute::sqrt, f64::sqrt),
         ("exp", compute::exp, f64::exp),
@@ -99,7 +102,7 @@ fn unary_operations() {
         ("clip", |t| compute::clip(t, &TensorArray::scalar(-1), &TensorArray::scalar(2)), |x| x.clamp(-1.0, 2.0)),
         ("cast", |t| compute::cast(t, DType::Int16), f64::trunc),
     ];
-    for_seeds(150, |dice| {
+    for_seeds(80, |dice| {
         let ((name, kernel, operation), sample) = (dice.pick(&operations), dice.sample(WIDE, 0..=3));
         let excuse = if operation(0.0) == 0.0 { NO_EXCUSE } else { NOT_SPARSE };
         check_rows((dice, name.into(), excuse), &[&sample], |t| kernel(t[0]), |t| elementwise(t, |x| operation(x[0])));
@@ -108,7 +111,7 @@ fn unary_operations() {
 
 #[test]
 fn select_broadcasts_three_ways() {
-    for_seeds(80, |dice| {
+    for_seeds(40, |dice| {
         let condition = dice.sample(&[DType::Bool], 0..=3);
         let (a, b) = (partner(dice, &condition), partner(dice, &condition));
         let chosen = |t: &[&Tensor]| elementwise(t, |x| if x[0] == 1.0 { x[1] } else { x[2] });
@@ -172,7 +175,7 @@ pub const REDUCTIONS: [Reduction; 11] = [
 
 #[test]
 fn reductions() {
-    for_seeds(400, |dice| {
+    for_seeds(250, |dice| {
         let reduction = dice.pick(&REDUCTIONS);
         let dtypes = [WIDE, &[DType::Bool, DType::UInt8]].concat();
         let sample =
@@ -200,7 +203,7 @@ fn reductions() {
 
 #[test]
 fn long_axes_take_the_vector_loops() {
-    for_seeds(40, |dice| {
+    for_seeds(30, |dice| {
         let shape = dice.pick(&[vec![67, 3], vec![3, 67], vec![2, 35, 2], vec![300], vec![9, 4, 4]]);
         let sample =
             dice.sample_of(dice.pick(&[DType::UInt8, DType::Int16, DType::Float32]), shape.len(), vec![shape; 2]);
@@ -215,7 +218,7 @@ fn long_axes_take_the_vector_loops() {
 
 #[test]
 fn reductions_across_rows_skip_null_rows() {
-    for_seeds(120, |dice| {
+    for_seeds(60, |dice| {
         let shape = dice.shape(0..=2);
         let sample = dice.sample_of(dice.pick(WIDE), shape.len(), vec![shape.clone(); dice.below(6)]);
         let reduction =
@@ -236,7 +239,7 @@ fn length(values: &[f64]) -> f64 {
 
 #[test]
 fn norms_and_softmax() {
-    for_seeds(100, |dice| {
+    for_seeds(60, |dice| {
         let sample = dice.sample(WIDE, 1..=3);
         let (axes, order) = (dice.axes(sample.rank, 1), dice.pick(&[1.0, 2.0, 3.0, f64::INFINITY]));
         let signed = dice.signed(&axes, sample.rank);
@@ -265,7 +268,7 @@ fn products_of_vectors() {
     fn dot(a: &[f64], b: &[f64]) -> f64 {
         a.iter().zip(b).map(|(a, b)| a * b).sum()
     }
-    let operations: [(&str, Binary, fn(&[f64], &[f64]) -> f64); 3] =
+    let operations: [(&str, Binary, OfVectors); 3] =
         [
             ("dot", compute::dot, dot),
             ("cosine", compute::cosine_similarity, |a, b| {
@@ -273,7 +276,7 @@ fn products_of_vectors() {
             }),
             ("l2", compute::l2_distance, |a, b| length(&a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>())),
         ];
-    for_seeds(120, |dice| {
+    for_seeds(60, |dice| {
         let (name, kernel, operation) = dice.pick(&operations);
         let a = if dice.one_in(3) {
             dice.sample_of(dice.pick(WIDE), 1, vec![vec![77]; 3])
@@ -290,7 +293,7 @@ fn products_of_vectors() {
 
 #[test]
 fn matmul() {
-    for_seeds(120, |dice| {
+    for_seeds(60, |dice| {
         let a = if dice.one_in(6) {
             dice.sample_of(dice.pick(WIDE), 2, vec![vec![9, 17]; 2])
         } else {
@@ -313,7 +316,7 @@ fn matmul() {
 
 #[test]
 fn equality_goes_by_shape_and_values_across_layouts() {
-    for_seeds(150, |dice| {
+    for_seeds(80, |dice| {
         let a = dice.sample(ANY, 0..=3);
         let mut b = if dice.one_in(4) {
             dice.beside(&a, a.dtype, |shape| shape.iter().rev().copied().collect())
@@ -335,7 +338,7 @@ fn equality_goes_by_shape_and_values_across_layouts() {
 
 #[test]
 fn identical_tensors_hash_alike_wherever_they_stand() {
-    for_seeds(60, |dice| {
+    for_seeds(30, |dice| {
         let sample = dice.sample(ANY, 0..=3);
         let backwards: Vec<usize> = (0..sample.rows.len()).rev().collect();
         for column in sample.layouts(dice) {

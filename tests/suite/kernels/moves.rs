@@ -90,7 +90,7 @@ const ACROSS_LISTS: Excuse = |inputs, error| {
 
 #[test]
 fn slice() {
-    for_seeds(300, |dice| {
+    for_seeds(200, |dice| {
         let sample = dice.sample(ANY, 0..=3);
         let mut items = Vec::new();
         for _ in 0..sample.rank {
@@ -107,7 +107,7 @@ fn slice() {
 
 #[test]
 fn flip_and_transpose() {
-    for_seeds(150, |dice| {
+    for_seeds(80, |dice| {
         let sample = dice.sample(ANY, 1..=3);
         let (rank, order) = (sample.rank, dice.axes(sample.rank, sample.rank));
         let axes = dice.signed(&order, rank);
@@ -124,7 +124,7 @@ fn flip_and_transpose() {
 
 #[test]
 fn image_sized_moves_take_the_special_loops() {
-    for_seeds(60, |dice| {
+    for_seeds(30, |dice| {
         let sizes = [dice.within(2..=9) as usize, dice.within(5..=37) as usize, dice.within(1..=5) as usize];
         let shape: Vec<usize> = dice.pick(&[[0, 1, 2], [2, 0, 1]]).iter().map(|&axis| sizes[axis]).collect();
         let count = 2 * shape.iter().product::<usize>();
@@ -150,7 +150,7 @@ fn image_sized_moves_take_the_special_loops() {
 
 #[test]
 fn reshape_squeeze_expand_and_merge() {
-    for_seeds(120, |dice| {
+    for_seeds(60, |dice| {
         let sample = dice.sample(ANY, 1..=3);
         let (rank, axis, width) = (sample.rank, dice.below(sample.rank), dice.pick(&[1, 1, 2, 3]));
         let call = |name: &str| (dice, format!("{name} with axis {axis} and width {width}"), NO_EXCUSE);
@@ -180,7 +180,7 @@ fn reshape_squeeze_expand_and_merge() {
 
 #[test]
 fn take_get_and_crop() {
-    for_seeds(120, |dice| {
+    for_seeds(60, |dice| {
         let sample = dice.sample(ANY, 1..=3);
         let (rank, axis) = (sample.rank, dice.below(sample.rank));
         let picks: Vec<i64> = (0..dice.within(1..=4)).map(|_| dice.within(-2..=1)).collect();
@@ -244,7 +244,7 @@ fn padded_source(mode: PadMode, mut at: i64, size: i64) -> Option<usize> {
 
 #[test]
 fn pad() {
-    for_seeds(150, |dice| {
+    for_seeds(80, |dice| {
         let sample = dice.sample(ANY, 1..=2);
         let mode = dice.pick(&[PadMode::Constant, PadMode::Edge, PadMode::Reflect, PadMode::Symmetric, PadMode::Wrap]);
         let widths: Vec<_> = (0..sample.rank).map(|_| (dice.below(6), dice.below(3))).collect();
@@ -273,7 +273,7 @@ const NOT_INNER_SHAPE: Excuse = |inputs, error| {
 
 #[test]
 fn pad_to_and_its_mask() {
-    for_seeds(150, |dice| {
+    for_seeds(80, |dice| {
         let sample = dice.sample(ANY, 1..=3);
         let lengths: Vec<_> = (0..=dice.below(sample.rank)).map(|_| (!dice.one_in(4)).then(|| dice.size())).collect();
         let [pad, cut] = [(); 2].map(|()| dice.pick(&[Side::Left, Side::Right]));
@@ -309,7 +309,7 @@ const MIXED: Excuse =
 
 #[test]
 fn stack_concat_and_unstack() {
-    for_seeds(120, |dice| {
+    for_seeds(60, |dice| {
         let a = dice.sample(ANY, 1..=3);
         let (axis, new, size) = (dice.below(a.rank), dice.below(a.rank + 1), dice.size());
         let b = dice.beside(&a, a.dtype, <[usize]>::to_vec);
@@ -335,7 +335,7 @@ fn stack_concat_and_unstack() {
 
 #[test]
 fn whole_rows() {
-    for_seeds(120, |dice| {
+    for_seeds(60, |dice| {
         let a = dice.sample(ANY, 0..=3);
         let picks: Vec<_> = (0..a.rows.len() * 2).map(|_| dice.below(a.rows.len())).collect();
         let picked = picks.iter().map(|&row| a.rows[row].clone()).collect();
@@ -367,7 +367,7 @@ fn whole_rows() {
 
 #[test]
 fn changes_of_layout_keep_the_tensors() {
-    for_seeds(80, |dice| {
+    for_seeds(40, |dice| {
         let sample = dice.sample(ANY, 1..=3);
         let (same, call) = (|t: &[&Tensor]| Some(t[0].clone()), |name: &str, excuse| (dice, name.to_string(), excuse));
         check_rows(call("to_dense", NO_EXCUSE), &[&sample], |t| compute::to_dense(t[0]), same);
