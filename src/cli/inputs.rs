@@ -26,6 +26,11 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// The same flags, with `options` in place of `--read-options` if there are any.
+    pub fn with_options(&self, options: Option<ReadOptions>) -> Self {
+        Self { member: self.member.clone(), read_options: options.or_else(|| self.read_options.clone()) }
+    }
+
     pub fn options(&self) -> ReadOptions {
         self.member
             .iter()

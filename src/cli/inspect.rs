@@ -71,6 +71,8 @@ struct Summary {
     tensors: Option<TensorType>,
     rows: usize,
     null_rows: usize,
+    /// Nulls that stand in a ragged row's lists.
+    null_items: usize,
     /// The least and the greatest size of each axis, where shapes vary.
     sizes: Vec<(usize, usize)>,
     bytes: usize,
@@ -92,7 +94,16 @@ struct Elements {
 impl Summary {
     fn new(column: &Column) -> Self {
         let (column, tensors) = (column.clone(), TensorType::from_field(&column.field).ok());
-        Self { column, tensors, rows: 0, null_rows: 0, sizes: Vec::new(), bytes: 0, elements: Elements::default() }
+        Self {
+            column,
+            tensors,
+            rows: 0,
+            null_rows: 0,
+            null_items: 0,
+            sizes: Vec::new(),
+            bytes: 0,
+            elements: Elements::default(),
+        }
     }
 
     fn add(&mut self, array: &ArrayRef) -> Result<()> {
@@ -105,6 +116,8 @@ impl Summary {
         let tensors = TensorArray::try_new(&self.column.field, array)?;
         weigh(tensors.flat_values())?;
         tensors.indices().map_or(Ok(()), |indices| weigh(&indices.to_arrow()))?;
+        let levels = std::iter::successors(tensors.items(), |items| items.items());
+        self.null_items += levels.filter_map(TensorArray::nulls).map(|nulls| nulls.null_count()).sum::<usize>();
         let shape_varies = tensors.tensor_type().shape().is_none();
         let rows = Rows::new(&tensors)?;
         for row in 0..tensors.len() {
@@ -144,6 +157,7 @@ impl Summary {
 
     fn notes(&self, with_rows: bool) -> Result<String> {
         let Elements { logical, stored, nulls, nans, .. } = self.elements;
+        let nulls = nulls as usize + self.null_items;
         let labels = label_names(&self.column.field)?.map(|names| {
             let more = if names.len() > MAX_LABELS { ", ..." } else { "" };
             format!("{}: {}{more}", counted(names.len(), "label"), names[..names.len().min(MAX_LABELS)].join(", "))
@@ -153,7 +167,7 @@ impl Summary {
             self.tensors.as_ref().and_then(TensorType::dim_names).map(|names| format!("axes {}", names.join(", "))),
             (stored < logical).then(|| format!("{stored} stored")),
             (nans > 0).then(|| format!("{nans} NaN")),
-            (nulls > 0).then(|| counted(nulls as usize, "null element")),
+            (nulls > 0).then(|| counted(nulls, "null element")),
             labels,
         ];
         Ok(notes.into_iter().flatten().collect::<Vec<_>>().join("\n"))

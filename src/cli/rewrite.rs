@@ -18,7 +18,7 @@ use super::output::{self, counted};
 
 #[derive(Args)]
 struct Files {
-    /// Files, folders or globs, read in name order
+    /// Files, folders or globs; the files of a folder or glob are read in name order
     #[arg(required = true, value_name = "IN")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]

@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Field, Fields, Schema};
 use arrow::util::display::array_value_to_string;
 use arrow::util::pretty::pretty_format_batches;
-use tensorcol::{DType, Layout, TensorArray, TensorType};
+use tensorcol::{DType, DisplayOptions, Layout, TensorArray, TensorType};
 
 use super::failure::Result;
 use super::inputs::{list_item, list_row, tensor_type};
@@ -115,7 +115,9 @@ fn cell(field: &Field, array: &ArrayRef, row: usize) -> Result<String> {
 
 /// Where the heading cannot give the shape and the printed values may not either, the cell does.
 fn tensor_cell(tensors: &TensorType, row: &TensorArray) -> Result<String> {
-    let text = row.display(0)?;
+    // NumPy's three items at each end would make a colour image 50 lines tall.
+    let edge_items = if tensors.rank() > 2 { 2 } else { 3 };
+    let text = row.display_with(0, &DisplayOptions::default().with_edge_items(edge_items))?;
     let hides_shape = match tensors.layout() {
         Layout::Variable => true,
         Layout::Ragged => text.contains("..."),

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from samples import DTYPES, LAYOUTS, assert_identical, comparable, dense, plain, sample, table, values
+from samples import DTYPES, LAYOUTS, NUMBERS, assert_identical, comparable, dense, plain, sample, table, values
 
 READERS = {
     "parquet": pq.read_table,
@@ -41,13 +41,14 @@ def stored_rows(frame: pl.DataFrame, name: str) -> list:
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("suffix", READERS)
 def test_every_layout_and_dtype(tensorcol, suffix, layout, with_nulls):
-    columns = {dtype: sample(layout, dtype, with_nulls) for dtype in DTYPES}
+    dtypes = NUMBERS if layout == "variable" else DTYPES
+    columns = {dtype: sample(layout, dtype, with_nulls) for dtype in dtypes}
     path = tensorcol.write(table(**columns), suffix)
 
     read = READERS[suffix](path)
     read.validate(full=True)
     frame = {"parquet": pl.read_parquet, "arrow": pl.read_ipc, "arrows": pl.read_ipc_stream}[suffix](path)
-    assert read.column_names == frame.columns == DTYPES
+    assert read.column_names == frame.columns == dtypes
     for name, column in columns.items():
         assert extension_name(read.field(name)) == EXTENSIONS.get(layout)
         assert storage(read[name]).type == column.array.type
@@ -61,6 +62,15 @@ def test_every_layout_and_dtype(tensorcol, suffix, layout, with_nulls):
     if suffix == "parquet":
         found = zip(*duckdb.read_parquet(str(path)).fetchall(), strict=True)
         assert comparable(list(found)) == comparable([column.stored for column in columns.values()])
+
+
+@pytest.mark.parametrize("dtype", ["string", "bytes"])
+def test_variable_tensors_of_text(tensorcol, dtype):
+    """pyarrow's own variable-shape type takes only elements of a fixed width, so the other readers check these."""
+    column = sample("variable", dtype, with_nulls=True)
+    path = tensorcol.write(table(t=column), "parquet")
+    assert stored_rows(pl.read_parquet(path), "t") == column.stored
+    assert comparable([row for (row,) in duckdb.read_parquet(str(path)).fetchall()]) == column.stored
 
 
 @pytest.mark.parametrize(

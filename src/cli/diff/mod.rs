@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use arrow::array::{Array, ArrayRef};
 use clap::Args;
-use tensorcol::io::Format;
+use tensorcol::io::{Format, ReadOptions};
 use tensorcol::label_names;
 
 use super::engine::Resources;
@@ -32,6 +32,12 @@ pub struct Diff {
     columns: Vec<String>,
     #[command(flatten)]
     reading: Reading,
+    /// Like --read-options, for A alone
+    #[arg(long, value_name = "TEXT", conflicts_with = "read_options")]
+    read_options_a: Option<ReadOptions>,
+    /// Like --read-options, for B alone
+    #[arg(long, value_name = "TEXT", conflicts_with = "read_options")]
+    read_options_b: Option<ReadOptions>,
 }
 
 fn parse_tolerance(text: &str) -> std::result::Result<f64, &'static str> {
@@ -43,8 +49,8 @@ type Pair<'a> = [&'a Column; 2];
 impl Diff {
     /// Whether the files are the same. If not, says how they differ.
     pub fn run(self, resources: Resources) -> Result<bool> {
-        let open = |path| self.reading.open(std::slice::from_ref(path));
-        let inputs = [open(&self.a)?, open(&self.b)?];
+        let open = |path, own: &Option<_>| self.reading.with_options(own.clone()).open(std::slice::from_ref(path));
+        let inputs = [open(&self.a, &self.read_options_a)?, open(&self.b, &self.read_options_b)?];
         let (pairs, mut findings) = self.match_columns(&inputs)?;
         for [a, b] in &pairs {
             if let Some((ours, theirs)) = label_names(&a.field)?.zip(label_names(&b.field)?).filter(|(a, b)| a != b) {
@@ -71,7 +77,9 @@ impl Diff {
             };
             return Ok((self.columns.iter().map(pair).collect::<Result<_>>()?, Vec::new()));
         }
-        if let Some((ours, theirs)) = only(a).zip(only(b)).filter(|(ours, theirs)| ours.name != theirs.name) {
+        // Structs of one name are compared whole, which tells a null struct from one of nulls.
+        let are_namesakes = || a.top_columns()[0].name == b.top_columns()[0].name;
+        if let Some((ours, theirs)) = only(a).zip(only(b)).filter(|_| !are_namesakes()) {
             return Ok((vec![[ours, theirs]], Vec::new()));
         }
         let alone =

@@ -111,6 +111,16 @@ fn columns_match_by_name_or_by_being_alone() {
 }
 
 #[test]
+fn each_side_can_have_its_own_read_options() {
+    let folder = Folder::new();
+    folder.write("a.svm", "1 1:2.5\n");
+    folder.write("b.jsonl", "{\"label\": 1, \"features\": [2.5, 0, 0]}\n");
+    assert_has(&folder.run("diff a.svm b.jsonl").quiet(1), &["shape [1] in a.svm, shape [3] in b.jsonl"]);
+    folder.run("diff a.svm b.jsonl --read-options-a width=3").success();
+    folder.run("diff b.jsonl a.svm --read-options-b width=3").success();
+}
+
+#[test]
 fn a_longer_file_differs() {
     let folder = Folder::new();
     folder.copy("SELECT * FROM 'digits.parquet' LIMIT 100", "head.parquet");

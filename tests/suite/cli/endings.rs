@@ -25,6 +25,13 @@ impl Job {
         BufReader::new(self.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
     }
 
+    fn wait_for_file(&mut self, folder: &Folder, files_before: usize) {
+        wait_until(|| {
+            assert_eq!(self.0.try_wait().unwrap(), None, "the command ended early");
+            folder.names().len() > files_before
+        });
+    }
+
     fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.0.id());
         assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
@@ -54,8 +61,8 @@ fn wait_until(mut holds: impl FnMut() -> bool) {
 
 fn start_endless_copy(folder: &Folder, target: &str) -> Job {
     let before = folder.names().len();
-    let job = Job::start(folder, &["sql", &format!("COPY ({ENDLESS}) TO '{target}'")]);
-    wait_until(|| folder.names().len() > before);
+    let mut job = Job::start(folder, &["sql", &format!("COPY ({ENDLESS}) TO '{target}'")]);
+    job.wait_for_file(folder, before);
     job
 }
 
@@ -135,8 +142,8 @@ fn an_interrupt_or_a_termination_leaves_only_what_was_there() {
 fn an_interrupt_removes_spill_files() {
     let folder = Folder::new();
     let sort = "SELECT value FROM range(1000000000000) ORDER BY value % 7, value";
-    let job = Job::start(&folder, &["sql", "--threads=1", "--memory-limit=16MB", sort]);
-    wait_until(|| folder.names().len() > 1);
+    let mut job = Job::start(&folder, &["sql", "--threads=1", "--memory-limit=16MB", sort]);
+    job.wait_for_file(&folder, 1);
     job.signal("INT");
     assert_eq!(job.end(), (Some(130), String::new()));
     assert_eq!(folder.names(), ["digits.parquet"]);

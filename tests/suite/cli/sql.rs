@@ -51,6 +51,7 @@ fn a_table_has_types_nulls_and_cells_of_several_lines() {
 fn tensors_are_shortened_and_keep_their_shape_in_sight() {
     let folder = Folder::new();
     assert_has(&folder.sql("", "SELECT tensor_full([5000], 7) AS t").success(), &["[5000]", "[7 7 7 ... 7 7 7]"]);
+    assert_has(&folder.sql("", "SELECT tensor_full([9, 9, 9], 7) AS t").success(), &["[[[7 7 ... 7 7] "]);
     let variable = "SELECT CAST('[[1, 2, 3]]' AS TENSOR(int8, NULL, 3)) AS t";
     assert_has(&folder.sql("", variable).success(), &["variable int8", "[[1 2 3]]", "shape [1, 3]"]);
     let nested = "SELECT named_struct('grid', tensor('[[1], [2]]'), 'n', 5) AS s";
@@ -90,7 +91,7 @@ fn statements_come_from_the_argument_a_file_or_a_pipe_and_only_queries_print() {
     let folder = Folder::new();
     let script = "-- a comment; with a semicolon\r\nCREATE TABLE t AS SELECT 1 AS n;\r\nINSERT INTO t VALUES (2);\r\n\r\n\
                   COPY t TO 'é t.parquet';\r\nselect sum(n) AS total FROM 'é t.parquet';\r\nSELECT ';' AS mark;\r\n";
-    let expected = "total\n3\nmark\n;\n";
+    let expected = "total\n3\nmark\n\";\"\n";
     folder.write("my script.sql", &format!("\u{feff}{script}"));
     assert_eq!(folder.sql("--format csv", script).success(), expected);
     assert_eq!(folder.run_with_input(&["sql", "--format=csv", "--file", "my script.sql"], "").success(), expected);
