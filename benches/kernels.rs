@@ -55,6 +55,7 @@ fn images(criterion: &mut Criterion) {
         .time("equal", || compute::equal(&images, &same, false))
         .time("flip", || compute::flip(&images, &[1]))
         .time("channel_mean", || compute::mean(&images, &[0, 1]))
+        .time("pixel_mean", || compute::mean(&images, &[2]))
         .time("hwc_to_chw", || compute::transpose(&images, &[2, 0, 1]))
         .time("cast_float32", || compute::cast(&images, DType::Float32));
 }
@@ -103,10 +104,12 @@ fn sparse_features(criterion: &mut Criterion) {
     let values = TensorArray::from_values(1, &[-1], random(ROWS * STORED, fraction)).unwrap();
     let features = TensorArray::from_sparse_rows(&[WIDTH], splits, indices, values.flat_values()).unwrap();
     let (weights, order) = (TensorArray::from_values(1, &[-1], random(WIDTH, fraction)).unwrap(), random_rows(ROWS));
+    let reordered = compute::take_rows(&features, &order).unwrap();
     Kernels::over::<f32>(criterion, "sparse_features", &features)
         .time("row_gather", || compute::take_rows(&features, &order))
         .time("dot", || compute::dot(&features, &weights))
-        .time("add", || compute::add(&features, &features))
+        .time("add", || compute::add(&features, &reordered))
+        .time("scale", || compute::multiply(&features, &TensorArray::scalar(2f32)))
         .time("sum", || compute::sum(&features, &[]))
         .time("sum_of_rows", || compute::reduce_rows(&features, Reduction::Sum));
 }

@@ -7,6 +7,7 @@ use arrow::buffer::{Buffer, ScalarBuffer};
 use arrow::datatypes::ArrowNativeType;
 
 use super::convert::{pack, to_dtype};
+use super::element::{Element, slice, with_number};
 use super::strided::{self, Stride};
 use crate::limits::check_expansion;
 use crate::{DType, Result};
@@ -176,4 +177,16 @@ pub(crate) fn take_values(values: &ArrayRef, positions: &[usize]) -> Result<Arra
     let mut gather = Gather::new(DType::from_arrow(values.data_type())?, &[values])?;
     gather.blocks(0, 0, positions, 1);
     gather.finish()
+}
+
+/// `len` zeros, with each number of `values` put at its slot.
+pub(crate) fn scatter_values(values: &ArrayRef, slots: &[usize], len: usize) -> Result<ArrayRef> {
+    let dtype = DType::from_arrow(values.data_type())?;
+    let values = to_dtype(values, dtype.working_type())?;
+    let scattered = with_number!(dtype.working_type(), T => {
+        let mut out = vec![T::default(); len];
+        slice::<T>(&values).iter().zip(slots).for_each(|(&value, &slot)| out[slot] = value);
+        T::into_array(out)
+    });
+    to_dtype(&scattered, dtype)
 }

@@ -27,7 +27,7 @@ pub use list::TensorList;
 pub use matrix::{BlockMatrix, CompressedMatrix, CoordinateMatrix};
 pub use nested::RaggedOptions;
 pub use offsets::Offsets;
-pub(crate) use rows::valid_in_all;
+pub(crate) use rows::{runs_of, valid_in_all};
 pub use sparse::Indices;
 pub use tensor_array::TensorArray;
 pub(crate) use tensor_array::{Body, Frame};

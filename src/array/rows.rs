@@ -14,6 +14,18 @@ use crate::Result;
 /// Consecutive rows of one of several columns.
 pub(crate) type Run = (usize, Range<usize>);
 
+/// Joins `(column, row)` pairs that follow one another.
+pub(crate) fn runs_of(places: impl Iterator<Item = (usize, usize)>) -> Vec<Run> {
+    let mut runs: Vec<Run> = Vec::new();
+    for (source, row) in places {
+        match runs.last_mut() {
+            Some((last, rows)) if (*last, rows.end) == (source, row) => rows.end += 1,
+            _ => runs.push((source, row..row + 1)),
+        }
+    }
+    runs
+}
+
 /// The row count of columns that go together, and the rows that are valid in all. One row stands for any number.
 pub(crate) fn valid_in_all(columns: &[&TensorArray]) -> Result<(usize, Option<NullBuffer>)> {
     let len = columns.iter().map(|column| column.len).find(|&len| len != 1).unwrap_or(1);
@@ -128,14 +140,7 @@ impl TensorArray {
 
     /// The rows at `positions`, which must exist.
     pub(crate) fn pick(&self, positions: impl IntoIterator<Item = usize>) -> Result<Self> {
-        let mut runs: Vec<Run> = Vec::new();
-        for row in positions {
-            match runs.last_mut() {
-                Some((_, rows)) if rows.end == row => rows.end += 1,
-                _ => runs.push((0, row..row + 1)),
-            }
-        }
-        Self::gather(&[self], &runs)
+        Self::gather(&[self], &runs_of(positions.into_iter().map(|row| (0, row))))
     }
 
     /// Columns of one type, end to end.

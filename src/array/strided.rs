@@ -1,4 +1,9 @@
 //! The strided copy behind slicing, transposing and broadcasting, compiled once per element width.
+#![allow(
+    clippy::needless_range_loop,
+    clippy::manual_memcpy,
+    reason = "loops over constant ranges become vector shuffles"
+)]
 
 use smallvec::SmallVec;
 
@@ -117,7 +122,9 @@ fn reverse_groups<T: Copy + Default, const N: usize>(
                 |at| {
                     let line = source[at + N - count * N..at + N].as_chunks::<N>().0;
                     for (to, from) in grow(out, count * N).as_chunks_mut::<N>().0.iter_mut().zip(line.iter().rev()) {
-                        *to = std::array::from_fn(|channel| from[channel]);
+                        for channel in 0..N {
+                            to[channel] = from[channel];
+                        }
                     }
                 },
             )
@@ -175,13 +182,15 @@ fn interleave<T: Copy + Default, const N: usize>(
                     if pixels.step == 1 {
                         let planes: [&[T]; N] = std::array::from_fn(|channel| &source[plane(channel)..][..line.len()]);
                         for (pixel, to) in line.iter_mut().enumerate() {
-                            *to = std::array::from_fn(|channel| planes[channel][pixel]);
+                            for channel in 0..N {
+                                to[channel] = planes[channel][pixel];
+                            }
                         }
                     } else {
                         for (pixel, to) in line.iter_mut().enumerate() {
-                            *to = std::array::from_fn(|channel| {
-                                source[plane(channel).wrapping_add_signed(pixel as isize * pixels.step)]
-                            });
+                            for (channel, to) in to.iter_mut().enumerate() {
+                                *to = source[plane(channel).wrapping_add_signed(pixel as isize * pixels.step)];
+                            }
                         }
                     }
                 },

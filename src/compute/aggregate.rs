@@ -7,8 +7,10 @@ use super::groups::{concat_groups, stack_groups, stack_rows};
 use super::reduce::{Reduction, reduce};
 use super::running::{Running, wide_type};
 use super::segments::Fold;
+use super::stored::sum_in_scratch;
 use crate::array::convert::round_to;
 use crate::array::element::Element;
+use crate::array::runs_of;
 use crate::error::named;
 use crate::types::field::Form;
 use crate::{DType, Layout, Offsets, Result, TensorArray, TensorList, TensorType};
@@ -134,6 +136,11 @@ impl Aggregator {
     }
 }
 
+fn reduce_groups(lists: &TensorList, reduction: Reduction) -> Result<TensorArray> {
+    let summed = if reduction == Reduction::Sum { sum_in_scratch(lists)? } else { None };
+    summed.map_or_else(|| reduce(&stack_groups(lists)?, reduction, &[0], false), Ok)
+}
+
 /// Holds rows until the end. Sums and extremes are settled to one row a group whenever they have doubled.
 #[derive(Clone, Debug)]
 struct Held {
@@ -192,9 +199,7 @@ impl Held {
         let lists = self.take_first(self.groups.iter().max().map_or(0, |last| last + 1))?;
         let occupied: Vec<usize> =
             (0..lists[0].offsets.rows()).filter(|&group| lists[0].row(group).is_some()).collect();
-        let settled = lists
-            .iter()
-            .map(|list| reduce(&stack_groups(list)?, reduction, &[0], false)?.pick(occupied.iter().copied()));
+        let settled = lists.iter().map(|list| reduce_groups(list, reduction)?.pick(occupied.iter().copied()));
         self.hold(settled.collect::<Result<_>>().map_err(crate::Error::without_row)?, occupied.into_iter());
         self.settled_bytes = self.bytes;
         Ok(())
@@ -218,8 +223,7 @@ impl Held {
         order.sort_by(|&a, &b| groups[a].cmp(&groups[b]).then_with(|| key(a).cmp(&key(b))));
         let (taken, left) = order.split_at(order.partition_point(|&held| groups[held] < count));
         let gather = |chosen: &[usize]| {
-            let runs: Vec<_> =
-                chosen.iter().map(|&held| (places[held].0, places[held].1..places[held].1 + 1)).collect();
+            let runs = runs_of(chosen.iter().map(|&held| places[held]));
             let channel = |nth| {
                 TensorArray::gather(&pieces.iter().map(|channels| &channels[nth]).collect::<Vec<&TensorArray>>(), &runs)
             };
@@ -245,7 +249,7 @@ impl Held {
             Across::Concat => return concat_groups(&lists[0]),
             Across::Reduce(reduction) => reduction,
         };
-        let settle = |list| reduce(&stack_groups(list)?, self.partial().unwrap_or(reduction), &[0], false);
+        let settle = |list| reduce_groups(list, self.partial().unwrap_or(reduction));
         let result = if reduction == Reduction::Mean {
             divide(&settle(&lists[0])?, &settle(&lists[1])?)?
         } else {

@@ -4,8 +4,9 @@ use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{ArrowNativeType, ArrowNativeTypeOp, DataType, Decimal128Type};
 
 use super::blocks::promoted;
-use super::broadcast::{at_stored_entries, elementwise, zip};
+use super::broadcast::{elementwise, zip};
 use super::convert::{to_dense, without_zeros};
+use super::stored::at_stored_entries;
 use crate::array::convert::{nonzero, pack, round_to, to_dtype, zeros};
 use crate::array::element::{Element, Number, slice, with_float, with_integer, with_number};
 use crate::array::gather::take_values;

@@ -2,15 +2,12 @@
 
 use arrow::array::{Array, ArrayRef};
 
-use super::blocks::{Block, each_block, own_row, paired_rows};
-use crate::array::convert::zeros;
+use super::blocks::{Block, each_block};
 use crate::array::element::vectorized;
 use crate::array::gather::{Gather, take_values};
-use crate::array::sparse::SparseRows;
 use crate::array::strided::{Stride, Strides};
-use crate::array::valid_in_all;
 use crate::limits::check_expansion;
-use crate::types::{Dims, Shown, shape};
+use crate::types::{Dims, shape};
 use crate::{Layout, Offsets, Result, TensorArray};
 
 /// Makes `total` results from operands that each are that long or repeat in a cycle.
@@ -36,7 +33,7 @@ pub(super) fn zip<A: Copy, B: Copy, O>(a: &[A], b: &[B], total: usize, apply: im
     out
 }
 
-fn stretch(from: &[usize], to: &[usize]) -> Strides {
+pub(super) fn stretch(from: &[usize], to: &[usize]) -> Strides {
     let strides = shape::strides(from);
     let step = |axis: usize| {
         (axis + from.len()).checked_sub(to.len()).filter(|&own| from[own] != 1).map_or(0, |own| strides[own])
@@ -69,20 +66,32 @@ fn broadcast_all(dims: &[Dims]) -> Result<Dims> {
     dims[1..].iter().try_fold(dims[0].clone(), |so_far, next| shape::broadcast(&so_far, next))
 }
 
+pub(super) fn is_plain_constant(input: &TensorArray) -> bool {
+    input.len == 1 && input.ty.rank() == 0 && !input.is_null(0)
+}
+
+/// Applies `operation` to the stored values of `column`, when all other `inputs` are plain constants.
+pub(super) fn with_constants(
+    column: &TensorArray,
+    inputs: &[&TensorArray],
+    operation: Operation,
+) -> Result<TensorArray> {
+    let total = column.flat_values().len();
+    let operand = |input: &&TensorArray| {
+        let cycle = if is_plain_constant(input) { as_cycle(input, &[], total)? } else { None };
+        Ok(cycle.unwrap_or_else(|| input.flat_values().clone()))
+    };
+    column.with_values(operation(&inputs.iter().map(operand).collect::<Result<Vec<_>>>()?, total)?)
+}
+
 /// Applies `operation` to dense or ragged columns.
 pub(super) fn elementwise(inputs: &[&TensorArray], operation: Operation) -> Result<TensorArray> {
     for input in inputs {
         input.require_complete()?.ty.refuse_sparse()?;
     }
     let rank = broadcast_all(&inputs.iter().map(|input| input.ty.dims().into()).collect::<Vec<_>>())?.len();
-    let is_plain_constant = |input: &TensorArray| input.len == 1 && input.ty.rank() == 0 && !input.is_null(0);
     if let [only] = inputs.iter().filter(|input| !is_plain_constant(input)).collect::<Vec<_>>()[..] {
-        let total = only.flat_values().len();
-        let operand = |input: &&TensorArray| {
-            let cycle = if is_plain_constant(input) { as_cycle(input, &[], total)? } else { None };
-            Ok(cycle.unwrap_or_else(|| input.flat_values().clone()))
-        };
-        return only.with_values(operation(&inputs.iter().map(operand).collect::<Result<Vec<_>>>()?, total)?);
+        return with_constants(only, inputs, operation);
     }
     let all_lists = inputs.iter().all(|input| input.ty.rank() < rank || input.ty.layout() == Layout::Ragged);
     if (all_lists && rank > 0) || inputs.iter().any(|input| input.ty.levels() > 1) {
@@ -165,71 +174,4 @@ fn list_by_list(inputs: &[TensorArray], tensors: &Offsets, rank: usize, operatio
     };
     let like = inputs.iter().find(|input| input.lists().is_some()).unwrap_or(&inputs[0]);
     like.relisted(result.clone(), inner.map_err(|error| error.map_row(|item| result.row_of(item)))?)
-}
-
-/// Applies `operation` at the entries that either of two sparse columns stores, or that the one sparse column does.
-///
-/// Sparse columns must have one shape, and a dense one must broadcast to it.
-pub(super) fn at_stored_entries(inputs: [&TensorArray; 2], operation: Operation) -> Result<TensorArray> {
-    let dense = inputs
-        .iter()
-        .map(|input| if input.is_sparse() { Ok(None) } else { input.as_dense().map(Some) })
-        .collect::<Result<Vec<_>>>()?;
-    let [a, b] = [0, 1].map(|side| dense[side].as_deref().unwrap_or(inputs[side]));
-    let (sparse, other) = if a.is_sparse() { (a, b) } else { (b, a) };
-    let rule = |own: &[Option<usize>], others: &[Option<usize>]| {
-        if other.is_sparse() {
-            return shape::unify(own, others);
-        }
-        let both = shape::broadcast(own, others)?;
-        let fits = both.len() == own.len()
-            && both.iter().zip(own).all(|(both, own)| both.is_none() || own.is_none() || both == own);
-        ensure!(fits, Shape, "shape {} cannot be broadcast to the sparse shape {}", Shown(others), Shown(own));
-        Ok(own.into())
-    };
-    let dims = rule(sparse.require_complete()?.ty.dims(), other.require_complete()?.ty.dims())?;
-    let (len, nulls) = valid_in_all(&inputs)?;
-    let mut out = SparseRows::new(sparse.ty.with_dims(&dims)?.named_like([&a.ty, &b.ty]));
-    let (mut from_sparse, mut from_other) = (Vec::new(), Vec::new());
-    let (sparse_zero, other_zero) = (sparse.flat_values().len(), other.flat_values().len());
-    for row in paired_rows(len, nulls.as_ref()) {
-        let Some(row) = row else {
-            out.end_null_row();
-            continue;
-        };
-        let (own, theirs) = (own_row(sparse, row), own_row(other, row));
-        let (shape, other_shape) = (sparse.row_shape(own), other.row_shape(theirs));
-        rule(&shape::dims_of(&shape), &shape::dims_of(&other_shape)).map_err(|error| error.at_row(row))?;
-        let mut emit = |index, own_entry, other_entry| {
-            out.push(index, from_sparse.len());
-            from_sparse.push(own_entry);
-            from_other.push(other_entry);
-        };
-        if other.is_sparse() {
-            let mut rest = other.entries(theirs).peekable();
-            for (index, entry) in sparse.entries(own) {
-                while let Some((earlier, theirs)) = rest.next_if(|next| next.0 < index) {
-                    emit(earlier, sparse_zero, theirs);
-                }
-                emit(index, entry, rest.next_if(|next| next.0 == index).map_or(other_zero, |next| next.1));
-            }
-            rest.for_each(|(later, theirs)| emit(later, sparse_zero, theirs));
-        } else {
-            let (axes, start) =
-                (crate::array::strided::simplify(&stretch(&other_shape, &shape)), other.first_value(theirs));
-            for (index, entry) in sparse.entries(own) {
-                let walk = |(rest, at), axis: &Stride| (rest / axis.count, at + rest % axis.count * axis.step as usize);
-                emit(index, entry, axes.iter().rev().fold((index, start), walk).1);
-            }
-        }
-        out.end_row(&shape);
-    }
-    let values = |column: &TensorArray, positions: &[usize]| {
-        take_values(&arrow::compute::concat(&[column.flat_values().as_ref(), &zeros(column.dtype(), 1)?])?, positions)
-    };
-    let mut operands = [values(sparse, &from_sparse)?, values(other, &from_other)?];
-    if !a.is_sparse() {
-        operands.reverse();
-    }
-    out.finish(&operation(&operands, from_sparse.len())?, nulls)
 }

@@ -9,9 +9,10 @@ use twox_hash::XxHash64;
 
 use super::arithmetic::{is_nan, needs_wide_integers, wide_integers};
 use super::blocks::{own_row, paired_rows};
-use super::broadcast::{at_stored_entries, elementwise, zip};
+use super::broadcast::{elementwise, zip};
 use super::convert::{to_dense, to_sparse, without_zeros};
 use super::reduce::{Reduction, reduce};
+use super::stored::at_stored_entries;
 use crate::array::convert::{pack, to_dtype};
 use crate::array::element::{Element, slice, vectorized, with_float, with_integer};
 use crate::array::valid_in_all;

@@ -65,7 +65,7 @@ fn with_sparse_type(tensors: &TensorArray, to: &TensorType) -> Result<TensorArra
     Ok(result)
 }
 
-fn shapes_for(ty: &TensorType, tensors: &TensorArray) -> ScalarBuffer<i64> {
+pub(super) fn shapes_for(ty: &TensorType, tensors: &TensorArray) -> ScalarBuffer<i64> {
     let rows = 0..if ty.size().is_none() { tensors.len } else { 0 };
     rows.flat_map(|row| tensors.row_shape(row)).map(|size| size as i64).collect()
 }

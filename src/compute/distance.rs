@@ -7,6 +7,7 @@ use super::blocks::{each_block, own_row, paired_rows};
 use super::matmul::matmul;
 use super::reduce::norm;
 use super::reshape::flatten;
+use super::segments::merge_lanes;
 use crate::array::convert::{round_to, to_dtype};
 use crate::array::element::{Element, Number, slice, vectorized, with_float};
 use crate::array::valid_in_all;
@@ -18,27 +19,29 @@ const LANES: usize = 32;
 
 /// Adds up the `N` terms of each pair in one pass, in enough lanes to keep the vector units busy.
 #[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "only loops over constant ranges are sure to become vector code")]
 pub(super) fn sum_terms<T: Number, const N: usize>(a: &[T], b: &[T], terms: impl Fn(T, T) -> [T; N]) -> [T; N] {
     let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut totals = [T::ZERO; N];
     for (&a, &b) in a_tail.iter().zip(b_tail) {
         let terms = terms(a, b);
-        totals = std::array::from_fn(|nth| totals[nth].add_wrapping(terms[nth]));
+        for nth in 0..N {
+            totals[nth] = totals[nth].add_wrapping(terms[nth]);
+        }
     }
     // Short runs keep the rounding error of a long sum small.
     for (a, b) in a.chunks(128).zip(b.chunks(128)) {
         let mut lanes = [[T::ZERO; LANES]; N];
         for (a, b) in a.iter().zip(b) {
-            for (nth, lanes) in lanes.iter_mut().enumerate() {
-                *lanes = std::array::from_fn(|lane| lanes[lane].add_wrapping(terms(a[lane], b[lane])[nth]));
+            for lane in 0..LANES {
+                let terms = terms(a[lane], b[lane]);
+                for nth in 0..N {
+                    lanes[nth][lane] = lanes[nth][lane].add_wrapping(terms[nth]);
+                }
             }
         }
-        for (total, lanes) in totals.iter_mut().zip(lanes) {
-            let folded: [T; 8] = std::array::from_fn(|lane| {
-                lanes[lane].add_wrapping(lanes[lane + 8]).add_wrapping(lanes[lane + 16].add_wrapping(lanes[lane + 24]))
-            });
-            let halved: [T; 4] = std::array::from_fn(|lane| folded[lane].add_wrapping(folded[lane + 4]));
-            *total = halved.into_iter().fold(*total, T::add_wrapping);
+        for nth in 0..N {
+            totals[nth] = totals[nth].add_wrapping(merge_lanes(lanes[nth], T::add_wrapping));
         }
     }
     totals

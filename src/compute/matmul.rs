@@ -163,7 +163,9 @@ fn gathered_dot<T: Number, I: arrow::datatypes::ArrowNativeType>(indices: &[I], 
     let term = |index: I, value: T| value.mul_wrapping(dense[index.as_usize()]);
     let mut lanes = [T::ZERO; 4];
     for (indices, values) in indices.iter().zip(values) {
-        lanes = std::array::from_fn(|lane| lanes[lane].add_wrapping(term(indices[lane], values[lane])));
+        for lane in 0..4 {
+            lanes[lane] = lanes[lane].add_wrapping(term(indices[lane], values[lane]));
+        }
     }
     let tail = index_tail.iter().zip(value_tail).map(|(&index, &value)| term(index, value));
     tail.chain(lanes).fold(T::ZERO, T::add_wrapping)

@@ -38,6 +38,7 @@ mod running;
 mod segments;
 pub(crate) mod shuffle;
 mod slice;
+mod stored;
 mod take;
 mod text;
 #[cfg(feature = "tokenizers")]

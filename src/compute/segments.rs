@@ -130,6 +130,19 @@ fn integers(dtype: DType, bits: Vec<i64>) -> ArrayRef {
 
 const LANES: usize = 16;
 
+/// Merges a power of two of lanes by halves.
+#[inline(always)]
+pub(super) fn merge_lanes<A: Copy, const N: usize>(mut lanes: [A; N], merge: impl Fn(A, A) -> A) -> A {
+    let mut half = N / 2;
+    while half > 0 {
+        for lane in 0..half {
+            lanes[lane] = merge(lanes[lane], lanes[lane + half]);
+        }
+        half /= 2;
+    }
+    lanes[0]
+}
+
 /// Reduces each segment: `merge` joins the `lift`ed values in any order, and `finish` gets the count too.
 #[inline(always)]
 fn fold<T: Copy, A: Copy>(
@@ -166,12 +179,11 @@ fn fold<T: Copy, A: Copy>(
                             for run in groups.chunks(256) {
                                 let mut lanes = [neutral; LANES];
                                 for group in run {
-                                    lanes = std::array::from_fn(|lane| merge(lanes[lane], lift(group[lane])));
+                                    for lane in 0..LANES {
+                                        lanes[lane] = merge(lanes[lane], lift(group[lane]));
+                                    }
                                 }
-                                let halved: [A; LANES / 4] = std::array::from_fn(|lane| {
-                                    merge(merge(lanes[lane], lanes[lane + 4]), merge(lanes[lane + 8], lanes[lane + 12]))
-                                });
-                                total = halved.into_iter().fold(total, &merge);
+                                total = merge(total, merge_lanes(lanes, &merge));
                             }
                             out.push(finish(total, count));
                         }

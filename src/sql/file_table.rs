@@ -44,6 +44,10 @@ impl FileTable {
         projection.map_or_else(|| (0..self.table.schema().fields().len()).collect(), <[_]>::to_vec)
     }
 
+    pub(crate) fn rows(&self) -> Option<usize> {
+        self.table.rows()
+    }
+
     pub(crate) fn row_bytes(&self, projection: Option<&[usize]>) -> usize {
         let columns = self.columns(projection);
         self.table.files().iter().map(|file| file.source.row_bytes(&columns)).max().unwrap_or(0)

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Schema};
 use async_trait::async_trait;
-use datafusion::catalog::Session;
+use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::datasource::source_as_provider;
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::execution::context::QueryPlanner;
-use datafusion::logical_expr::{ExprSchemable, LogicalPlan};
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
 
 use super::file_table::FileTable;
@@ -41,34 +41,54 @@ fn fixed_bytes(data_type: &DataType) -> usize {
     count.saturating_mul(width)
 }
 
-/// The bytes of the widest row that any step of the plan is known to make.
-fn widest_row(plan: &LogicalPlan) -> Result<usize> {
-    let mut widest = 1;
+fn scanned_files(node: &LogicalPlan) -> Option<Arc<dyn TableProvider>> {
+    let LogicalPlan::TableScan(scan) = node else { return None };
+    source_as_provider(&scan.source).ok().filter(|table| table.is::<FileTable>())
+}
+
+/// The bytes of the widest row that one step of a plan is known to make.
+fn row_bytes(node: &LogicalPlan) -> Result<usize> {
+    let mut widest =
+        node.schema().fields().iter().map(|field| fixed_bytes(field.data_type())).fold(1, usize::saturating_add);
+    if let (LogicalPlan::TableScan(scan), Some(table)) = (node, scanned_files(node)) {
+        widest = widest
+            .max(table.downcast_ref::<FileTable>().map_or(0, |files| files.row_bytes(scan.projection.as_deref())));
+    }
+    let [input] = node.inputs()[..] else { return Ok(widest) };
+    // A tensor made inside an expression, such as a dense form of a sparse one, never shows in a schema.
+    node.apply_expressions(|expr| {
+        expr.apply(|expr| {
+            if matches!(expr, Expr::ScalarFunction(_)) && expr.any_column_refs() {
+                widest = widest.max(expr.get_type(input.schema()).map_or(0, |data_type| fixed_bytes(&data_type)));
+            }
+            Ok(TreeNodeRecursion::Continue)
+        })
+    })?;
+    Ok(widest)
+}
+
+fn most_rows(node: &LogicalPlan) -> Option<usize> {
+    match node {
+        LogicalPlan::TableScan(_) => scanned_files(node)?.downcast_ref::<FileTable>()?.rows(),
+        LogicalPlan::Projection(_)
+        | LogicalPlan::Filter(_)
+        | LogicalPlan::SubqueryAlias(_)
+        | LogicalPlan::Subquery(_) => most_rows(node.inputs()[0]),
+        other => other.max_rows(),
+    }
+}
+
+/// The rows per batch that suit every step. One with few rows, such as a model in a subquery, asks for nothing.
+fn batch_rows(plan: &LogicalPlan, usual: usize) -> Result<usize> {
+    let mut rows = usual;
     plan.apply_with_subqueries(|node| {
-        widest = widest.max(
-            node.schema().fields().iter().map(|field| fixed_bytes(field.data_type())).fold(0, usize::saturating_add),
-        );
-        if let LogicalPlan::TableScan(scan) = node
-            && let Some(files) =
-                source_as_provider(&scan.source).ok().as_ref().and_then(|table| table.downcast_ref::<FileTable>())
-        {
-            widest = widest.max(files.row_bytes(scan.projection.as_deref()));
-        }
-        if let [input] = node.inputs()[..] {
-            // A tensor made inside an expression, such as a dense form of a sparse one, never shows in a schema.
-            node.apply_expressions(|expr| {
-                expr.apply(|expr| {
-                    if matches!(expr, datafusion::logical_expr::Expr::ScalarFunction(_)) {
-                        widest =
-                            widest.max(expr.get_type(input.schema()).map_or(0, |data_type| fixed_bytes(&data_type)));
-                    }
-                    Ok(TreeNodeRecursion::Continue)
-                })
-            })?;
+        let fitting = (COALESCED_BYTES / row_bytes(node)?).max(1);
+        if fitting < rows && most_rows(node).is_none_or(|most| most > fitting) {
+            rows = fitting;
         }
         Ok(TreeNodeRecursion::Continue)
     })?;
-    Ok(widest)
+    Ok(rows)
 }
 
 /// Plans with the context's earlier planner, under a batch size that suits the rows.
@@ -82,7 +102,7 @@ impl QueryPlanner for WideRowPlanner {
             return self.0.create_physical_plan(plan, session).await;
         };
         let usual = session.config().batch_size();
-        let rows = (COALESCED_BYTES / widest_row(plan)?).clamp(1, usual);
+        let rows = batch_rows(plan, usual)?;
         let reorders = plan.exists(|node| {
             Ok(matches!(node, LogicalPlan::Aggregate(_) | LogicalPlan::Join(_) | LogicalPlan::Sort(_)))
         })?;

@@ -1,0 +1,156 @@
+//! Element-wise operations and sums at the stored entries of sparse columns.
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::ArrowNativeType;
+
+use super::blocks::own_row;
+use super::broadcast::{Operation, is_plain_constant, stretch, with_constants};
+use crate::array::Body;
+use crate::array::element::{Number, slice, with_number};
+use crate::array::gather::{scatter_values, take_values};
+use crate::array::strided::{Stride, simplify};
+use crate::types::{Dims, Shown, shape};
+use crate::{Indices, Offsets, Result, TensorArray, TensorList};
+
+/// Applies `operation` at the entries that either of two sparse columns stores, or that the one sparse column does.
+///
+/// Sparse columns must have one shape, and a dense one must broadcast to it.
+pub(super) fn at_stored_entries(inputs: [&TensorArray; 2], operation: Operation) -> Result<TensorArray> {
+    let (own, theirs) = if inputs[0].is_sparse() { (0, 1) } else { (1, 0) };
+    let (sparse, other) = (inputs[own].require_complete()?, inputs[theirs].require_complete()?);
+    let rule = |own: &[Option<usize>], others: &[Option<usize>]| -> Result<Dims> {
+        if other.is_sparse() {
+            return shape::unify(own, others);
+        }
+        let both = shape::broadcast(own, others)?;
+        let fits = both.len() == own.len()
+            && both.iter().zip(own).all(|(both, own)| both.is_none() || own.is_none() || both == own);
+        ensure!(fits, Shape, "shape {} cannot be broadcast to the sparse shape {}", Shown(others), Shown(own));
+        Ok(own.into())
+    };
+    let ty = sparse.ty.with_dims(&rule(sparse.ty.dims(), other.ty.dims())?)?.named_like(inputs.map(|input| &input.ty));
+    if is_plain_constant(other) {
+        return with_constants(sparse, &inputs, operation);
+    }
+    let other = if other.is_sparse() { other.clone() } else { other.as_dense()?.into_owned() };
+    // A dense constant may be large, so it is indexed where it lies and not repeated.
+    let is_shared = other.len == 1 && !other.is_sparse() && !other.is_null(0);
+    TensorArray::on_valid_rows(&[sparse, &other][..if is_shared { 1 } else { 2 }], |valid| {
+        let (sparse, other) = (&valid[0], valid.get(1).unwrap_or(&other));
+        for row in (0..sparse.len).take_while(|_| sparse.ty.size().is_none() || other.ty.size().is_none()) {
+            let [own, others] = [sparse, other].map(|column| shape::dims_of(&column.row_shape(own_row(column, row))));
+            rule(&own, &others).map_err(|error| error.at_row(row))?;
+        }
+        let (offsets, indices, mut operands) = match (&sparse.body, other.indices()) {
+            (_, Some(_)) => union(sparse, other)?,
+            (Body::Sparse { offsets, indices, values, .. }, None) => {
+                (offsets.clone(), indices.clone(), [values.clone(), sample(sparse, other)?])
+            }
+            _ => bail!(Layout, "expected a sparse operand"),
+        };
+        operands.swap(0, own);
+        let values = operation(&operands, indices.len())?;
+        let ty = ty.with_dtype(crate::DType::from_arrow(values.data_type())?);
+        let shapes = super::convert::shapes_for(&ty, sparse);
+        let body = Body::Sparse { offsets, shapes, indices: indices.in_width_of(&ty), values };
+        Ok(TensorArray::assemble(ty, sparse.len, None, body))
+    })
+}
+
+/// The elements of `dense` that broadcast to the stored entries of `sparse`.
+fn sample(sparse: &TensorArray, dense: &TensorArray) -> Result<ArrayRef> {
+    let mut positions = Vec::with_capacity(sparse.flat_values().len());
+    for row in 0..sparse.len {
+        let theirs = own_row(dense, row);
+        let (axes, start) =
+            (simplify(&stretch(&dense.row_shape(theirs), &sparse.row_shape(row))), dense.first_value(theirs));
+        let walk = |(rest, at), axis: &Stride| (rest / axis.count, at + rest % axis.count * axis.step as usize);
+        match *axes {
+            [only] => positions.extend(sparse.entries(row).map(|(index, _)| start + index * only.step as usize)),
+            _ => positions.extend(sparse.entries(row).map(|(index, _)| axes.iter().rev().fold((index, start), walk).1)),
+        }
+    }
+    take_values(dense.flat_values(), &positions)
+}
+
+/// The entries that either column stores, and each column's values there.
+fn union(a: &TensorArray, b: &TensorArray) -> Result<(Offsets, Indices, [ArrayRef; 2])> {
+    let (Some((rows_a, left)), Some((rows_b, right))) = (a.offsets().zip(a.indices()), b.offsets().zip(b.indices()))
+    else {
+        bail!(Layout, "expected sparse operands");
+    };
+    let (offsets, indices, slots) = match (left, right) {
+        (Indices::Small(left), Indices::Small(right)) => {
+            merge([rows_a, rows_b], left, right, |all| Indices::Small(all.into()))
+        }
+        _ => merge([rows_a, rows_b], &left.iter().collect::<Vec<_>>(), &right.iter().collect::<Vec<_>>(), |all| {
+            Indices::Large(all.into())
+        }),
+    };
+    let values = [
+        scatter_values(a.flat_values(), &slots[0], indices.len())?,
+        scatter_values(b.flat_values(), &slots[1], indices.len())?,
+    ];
+    Ok((offsets, indices, values))
+}
+
+/// Merges sorted rows without a branch on which side is next, and notes where each entry went.
+fn merge<I: ArrowNativeType + Ord>(
+    rows: [&Offsets; 2],
+    left: &[I],
+    right: &[I],
+    wrap: fn(Vec<I>) -> Indices,
+) -> (Offsets, Indices, [Vec<usize>; 2]) {
+    let (mut all, mut lengths) = (Vec::with_capacity(left.len() + right.len()), Vec::with_capacity(rows[0].rows()));
+    let (mut slots_a, mut slots_b) = (vec![0; left.len()], vec![0; right.len()]);
+    for (mut a, mut b) in rows[0].ranges().zip(rows[1].ranges()) {
+        let start = all.len();
+        while a.start < a.end && b.start < b.end {
+            let (first, second) = (left[a.start], right[b.start]);
+            (slots_a[a.start], slots_b[b.start]) = (all.len(), all.len());
+            all.push(first.min(second));
+            a.start += usize::from(first <= second);
+            b.start += usize::from(second <= first);
+        }
+        for (rest, indices, slots) in [(a, left, &mut slots_a), (b, right, &mut slots_b)] {
+            slots[rest.clone()].iter_mut().zip(all.len()..).for_each(|(slot, place)| *slot = place);
+            all.extend_from_slice(&indices[rest]);
+        }
+        lengths.push(all.len() - start);
+    }
+    (Offsets::from_lengths(lengths), wrap(all), [slots_a, slots_b])
+}
+
+/// The sum of each list of sparse tensors without a sort, if their shape is small enough for a scratch array.
+pub(super) fn sum_in_scratch(lists: &TensorList) -> Result<Option<TensorArray>> {
+    const ALWAYS_AFFORDABLE: usize = 1 << 16;
+    let items = &lists.items;
+    let affordable = |size: &usize| *size <= ALWAYS_AFFORDABLE + 4 * items.flat_values().len();
+    let (Some(indices), Some(size)) = (items.indices(), items.ty.size().filter(affordable)) else { return Ok(None) };
+    with_number!(items.dtype(), T => Ok(Some(sum_groups::<T>(lists, indices, size))))
+}
+
+fn sum_groups<T: Number>(lists: &TensorList, indices: &Indices, size: usize) -> TensorArray {
+    let (items, values) = (&lists.items, slice::<T>(lists.items.flat_values()));
+    let (mut scratch, mut is_stored) = (vec![T::ZERO; size], vec![false; size]);
+    let (mut positions, mut sums, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
+    for rows in lists.offsets.ranges() {
+        let (start, entries) = (positions.len(), items.first_value(rows.start)..items.first_value(rows.end));
+        for entry in entries.clone() {
+            let index = indices.get(entry);
+            (scratch[index], is_stored[index]) = (scratch[index].add_wrapping(values[entry]), true);
+        }
+        if entries.len() * 16 > size {
+            positions.extend((0..size).filter(|&index| std::mem::take(&mut is_stored[index])));
+        } else {
+            positions
+                .extend(entries.map(|entry| indices.get(entry)).filter(|&index| std::mem::take(&mut is_stored[index])));
+            positions[start..].sort_unstable();
+        }
+        sums.extend(positions[start..].iter().map(|&index| std::mem::take(&mut scratch[index])));
+        lengths.push(positions.len() - start);
+    }
+    let (offsets, indices) = (Offsets::from_lengths(lengths), Indices::from_positions(&items.ty, positions));
+    let body = Body::Sparse { offsets, shapes: Vec::new().into(), indices, values: T::into_array(sums) };
+    TensorArray::assemble(items.ty.clone(), lists.offsets.rows(), lists.nulls.clone(), body)
+}
