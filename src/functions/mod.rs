@@ -3,6 +3,7 @@
 // Only SQL calls the functions by name; without it the table still serves as documentation.
 #![cfg_attr(not(feature = "sql"), allow(dead_code))]
 
+mod by_name;
 mod call;
 mod constants;
 mod making;
@@ -11,6 +12,7 @@ mod moving;
 mod reference;
 mod tables;
 
+pub use by_name::{Operand, call};
 pub(crate) use call::{Argument, Call, Prepared, Value};
 pub use reference::{help, reference};
 

@@ -1,0 +1,33 @@
+//! The native half of the Python package: Arrow data in and out, and one entry for each job of the engine.
+//!
+//! `tensorcol/_native.pyi` describes it. Frameworks, records and conversions are Python's business.
+
+mod array;
+mod dataset;
+mod errors;
+mod functions;
+mod matrix;
+mod sql;
+mod tables;
+mod work;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add("DATAFUSION_MAJOR", datafusion_ffi::version())?;
+    module.add_class::<array::Array>()?;
+    module.add_class::<dataset::Batches>()?;
+    module.add_class::<dataset::Dataset>()?;
+    module.add_class::<sql::Stream>()?;
+    module.add_function(wrap_pyfunction!(functions::call, module)?)?;
+    module.add_function(wrap_pyfunction!(functions::describe_functions, module)?)?;
+    module.add_function(wrap_pyfunction!(functions::foreign_capsules, module)?)?;
+    module.add_function(wrap_pyfunction!(functions::shuffle, module)?)?;
+    module.add_function(wrap_pyfunction!(matrix::from_coo, module)?)?;
+    module.add_function(wrap_pyfunction!(matrix::from_csr, module)?)?;
+    module.add_function(wrap_pyfunction!(matrix::to_coo, module)?)?;
+    module.add_function(wrap_pyfunction!(matrix::to_csr, module)?)?;
+    module.add_function(wrap_pyfunction!(sql::sql, module)?)
+}
