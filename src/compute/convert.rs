@@ -40,7 +40,8 @@ pub fn convert(tensors: &TensorArray, to: &TensorType) -> Result<TensorArray> {
             if source.is_sparse() { cast(&source, to.dtype())? } else { source.astype(to.dtype())?.into_owned() };
         let mut result = match to.layout() {
             Layout::Sparse => {
-                let source = if source.is_sparse() { source } else { to_sparse(&*source.as_dense()?)? };
+                let dense = |source: &TensorArray| source.require_complete()?.as_rectangular(source.ty.dims());
+                let source = if source.is_sparse() { source } else { to_sparse(&dense(&source)?)? };
                 with_sparse_type(&source, to)?
             }
             Layout::Ragged => {

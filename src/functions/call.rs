@@ -20,6 +20,24 @@ pub(crate) struct Argument {
     pub is_bare: bool,
 }
 
+impl Argument {
+    /// A rectangular list written in the query is a fixed tensor.
+    pub(crate) fn tensors(&self) -> Result<TensorArray> {
+        if self.field.data_type().is_null() {
+            return TensorArray::new_null(&crate::TensorType::scalar(DType::Bool), self.array.len());
+        }
+        let tensors = TensorArray::try_new(&self.field, &self.array)?;
+        let is_list = tensors.ty.layout() == Layout::Ragged && !is_declared(&self.field);
+        if self.is_bare && is_list && tensors.len == 1 && !tensors.is_null(0) {
+            let shape = tensors.row_shape(0);
+            if tensors.is_rectangular(0, &shape) {
+                return tensors.as_rectangular(&crate::types::shape::dims_of(&shape));
+            }
+        }
+        Ok(tensors)
+    }
+}
+
 /// Something costly that a call makes from a constant, kept with that constant from batch to batch.
 pub(crate) type Prepared = Mutex<Option<(String, Arc<dyn Any + Send + Sync>)>>;
 
@@ -100,7 +118,7 @@ impl Call<'_> {
         if self.rows.is_none() { tensors.window(0..0) } else { tensors }
     }
 
-    /// An argument as tensors. A rectangular list written in the query is a fixed tensor.
+    /// An argument as tensors, with no rows if the call is only being planned.
     pub(crate) fn tensor(&self, position: usize) -> Result<TensorArray> {
         let tensors = self.whole_tensor(position)?;
         let only_constants = self.arguments.iter().all(|argument| argument.is_constant);
@@ -108,24 +126,7 @@ impl Call<'_> {
     }
 
     pub(super) fn whole_tensor(&self, position: usize) -> Result<TensorArray> {
-        let Argument { field, array, is_bare, .. } =
-            self.arguments.get(position).ok_or_else(|| error!(Value, "argument {} is missing", position + 1))?;
-        if field.data_type().is_null() {
-            return TensorArray::new_null(&crate::TensorType::scalar(DType::Bool), array.len());
-        }
-        let tensors = TensorArray::try_new(field, array)?;
-        if *is_bare
-            && tensors.len == 1
-            && tensors.ty.layout() == Layout::Ragged
-            && !is_declared(field)
-            && !tensors.is_null(0)
-        {
-            let shape = tensors.row_shape(0);
-            if tensors.is_rectangular(0, &shape) {
-                return tensors.as_rectangular(&crate::types::shape::dims_of(&shape));
-            }
-        }
-        Ok(tensors)
+        self.arguments.get(position).ok_or_else(|| error!(Value, "argument {} is missing", position + 1))?.tensors()
     }
 
     pub(super) fn optional_tensor(&self, position: usize) -> Result<Option<TensorArray>> {

@@ -122,7 +122,7 @@ pub(super) const JOIN: &[FunctionSpec] = specs! { Scalar:
 
 fn join(call: &Call, kernel: fn(&[&TensorArray], isize) -> Result<TensorArray>) -> Result<TensorArray> {
     let last = &call.arguments[call.len() - 1];
-    let count = call.len() - usize::from(call.len() > 1 && last.is_bare && last.field.data_type().is_integer());
+    let count = call.len() - usize::from(last.is_bare && last.field.data_type().is_integer());
     kernel(&call.operands(0..count, true)?.iter().collect::<Vec<_>>(), call.axis(count)?.unwrap_or(0))
 }
 

@@ -2,25 +2,28 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray};
+use arrow::array::{Array, ArrayRef, BooleanArray, new_empty_array};
 use arrow::datatypes::{DataType, Field, FieldRef};
 use arrow::row::{RowConverter, SortField};
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{ScalarValue, internal_err, not_impl_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::{AggregateOrderSensitivity, format_state_name};
 use datafusion::logical_expr::{
-    Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility,
+    Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, Expr, GroupsAccumulator, LogicalPlan, Signature, Volatility,
 };
 use datafusion::physical_expr::expressions::Literal;
 
-use super::errors::locate;
+use super::errors::locate_in_table;
 use super::scalar::planned_argument;
 use crate::compute::aggregate::{Across, Aggregator};
 use crate::error::named;
 use crate::functions::{self, Body, Call, FunctionSpec, Prepared};
 use crate::types::field::Form;
 use crate::{TensorArray, TensorType};
+
+const JOINS: [&str; 2] = ["tensor_stack_agg", "tensor_concat_agg"];
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TensorAggregate {
@@ -65,7 +68,8 @@ impl TensorAggregate {
             .iter()
             .map(|order| Ok(SortField::new_with_options(order.expr.data_type(args.schema)?, order.options)));
         let sorts = sorts.collect::<Result<Vec<_>>>()?;
-        let keys = (!sorts.is_empty()).then(|| RowConverter::new(sorts)).transpose()?.map(Arc::new);
+        let ordered = !sorts.is_empty() && self.order_sensitivity().is_beneficial();
+        let keys = ordered.then(|| RowConverter::new(sorts)).transpose()?.map(Arc::new);
         let blank = named(self.name, || Aggregator::new(across, &input, keys.is_some()))?;
         Ok(Groups {
             name: self.name,
@@ -76,6 +80,21 @@ impl TensorAggregate {
             count: 0,
         })
     }
+}
+
+/// Whether a plan stacks or concatenates a whole table, which without an ORDER BY goes by the order of its rows.
+pub(crate) fn joins_in_row_order(plan: &LogicalPlan) -> Result<bool> {
+    let is_join = |expr: &Expr| {
+        Ok(
+            matches!(expr, Expr::AggregateFunction(call) if JOINS.contains(&call.func.name()) && call.params.order_by.is_empty()),
+        )
+    };
+    plan.exists(|node| match node {
+        LogicalPlan::Aggregate(whole) if whole.group_expr.is_empty() => {
+            whole.aggr_expr.iter().try_fold(false, |found, expr| Ok(found || expr.exists(is_join)?))
+        }
+        _ => Ok(false),
+    })
 }
 
 fn tagged(tensors: &TensorArray) -> crate::Result<ArrayRef> {
@@ -121,6 +140,11 @@ impl AggregateUDFImpl for TensorAggregate {
         Ok(Box::new(OneGroup(self.groups(&args)?)))
     }
 
+    fn create_sliding_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
+        let blank = self.groups(&args)?;
+        Ok(Box::new(Sliding { frame: new_empty_array(blank.field.data_type()), blank }))
+    }
+
     fn groups_accumulator_supported(&self, _: AccumulatorArgs) -> bool {
         true
     }
@@ -131,9 +155,10 @@ impl AggregateUDFImpl for TensorAggregate {
 
     /// Joining sorts by keys that it keeps itself, so that wide rows never pass through a sort.
     fn order_sensitivity(&self) -> AggregateOrderSensitivity {
-        match self.name {
-            "tensor_stack_agg" | "tensor_concat_agg" => AggregateOrderSensitivity::Beneficial,
-            _ => AggregateOrderSensitivity::Insensitive,
+        if JOINS.contains(&self.name) {
+            AggregateOrderSensitivity::Beneficial
+        } else {
+            AggregateOrderSensitivity::Insensitive
         }
     }
 
@@ -180,7 +205,7 @@ impl GroupsAccumulator for Groups {
                 tensors.valid_rows().filter(|&row| passes(row)).map(|row| (row, groups[row])).collect();
             self.aggregator.update(&tensors, keys.as_ref(), &members)
         });
-        Ok(added.map_err(|error| locate(error, groups.len()))?)
+        Ok(added.map_err(|error| locate_in_table(error, &values[..1]))?)
     }
 
     fn merge_batch(&mut self, state: &[ArrayRef], groups: &[usize], total: usize) -> Result<()> {
@@ -239,5 +264,46 @@ impl Accumulator for OneGroup {
 
     fn size(&self) -> usize {
         size_of::<Self>() + self.0.size()
+    }
+}
+
+/// For windows whose start moves. Each frame is aggregated afresh, since subtracting a row would not be accurate.
+#[derive(Debug)]
+struct Sliding {
+    blank: Groups,
+    frame: ArrayRef,
+}
+
+impl Accumulator for Sliding {
+    fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
+        self.frame = arrow::compute::concat(&[&self.frame, &values[0]])?;
+        Ok(())
+    }
+
+    fn supports_retract_batch(&self) -> bool {
+        true
+    }
+
+    fn retract_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
+        self.frame = self.frame.slice(values[0].len(), self.frame.len() - values[0].len());
+        Ok(())
+    }
+
+    fn evaluate(&mut self) -> Result<ScalarValue> {
+        let mut group = OneGroup(self.blank.clone());
+        group.update_batch(std::slice::from_ref(&self.frame))?;
+        group.evaluate()
+    }
+
+    fn state(&mut self) -> Result<Vec<ScalarValue>> {
+        internal_err!("a window has no partial results")
+    }
+
+    fn merge_batch(&mut self, _: &[ArrayRef]) -> Result<()> {
+        internal_err!("a window has no partial results")
+    }
+
+    fn size(&self) -> usize {
+        size_of::<Self>() + self.frame.get_array_memory_size()
     }
 }

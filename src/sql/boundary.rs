@@ -13,6 +13,9 @@ use datafusion::logical_expr::{
 };
 use datafusion::optimizer::AnalyzerRule;
 
+use super::branches::adopt_literals;
+use super::describe::{describe, lists_columns, with_plain_types};
+use super::guard::rewrite_exprs;
 use crate::array::respell::respell_array;
 use crate::types::field::{Form, respell};
 
@@ -86,7 +89,7 @@ fn in_form(plan: LogicalPlan, form: Form) -> Result<Transformed<LogicalPlan>> {
     Ok(Transformed::yes(LogicalPlan::Projection(Projection::try_new(columns.collect(), Arc::new(plan))?)))
 }
 
-/// Tags the scans that did not come through the catalog, as those of `read_batch` do not.
+/// Readies a plan for type coercion. It tags the scans that did not come through the catalog, as `read_batch`'s do not.
 #[derive(Debug)]
 pub(crate) struct Enter;
 
@@ -98,6 +101,7 @@ impl AnalyzerRule for Enter {
     fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
         let mut tagged_any = false;
         let tag = |node: LogicalPlan| match node {
+            LogicalPlan::TableScan(ref scan) if lists_columns(scan) => with_plain_types(node).map(Transformed::yes),
             LogicalPlan::TableScan(_) => in_form(node, Form::Tagged).inspect(|scan| tagged_any |= scan.transformed),
             LogicalPlan::Union(union) if tagged_any => {
                 datafusion::logical_expr::Union::try_new_with_loose_types(union.inputs)
@@ -106,7 +110,8 @@ impl AnalyzerRule for Enter {
             _ if tagged_any => node.recompute_schema().map(Transformed::yes),
             _ => Ok(Transformed::no(node)),
         };
-        plan.transform_up_with_subqueries(tag).data()
+        let tagged = plan.transform_up_with_subqueries(tag)?.data;
+        tagged.transform_up_with_subqueries(|node| rewrite_exprs(node, adopt_literals)).data()
     }
 }
 
@@ -125,10 +130,7 @@ impl AnalyzerRule for Leave {
                 let input = Arc::new(in_form(LogicalPlan::clone(&copy.input), Form::Standard)?.data);
                 Ok(LogicalPlan::Copy(datafusion::logical_expr::dml::CopyTo { input, ..copy }))
             }),
-            LogicalPlan::DescribeTable(mut table) => {
-                table.schema = respell_schema(&table.schema, Form::Standard)?.into();
-                Ok(LogicalPlan::DescribeTable(table))
-            }
+            LogicalPlan::DescribeTable(table) => describe(table),
             LogicalPlan::Analyze(mut analyze) if matches!(*analyze.input, LogicalPlan::Copy(_)) => {
                 analyze.input = self.analyze(LogicalPlan::clone(&analyze.input), &ConfigOptions::default())?.into();
                 Ok(LogicalPlan::Analyze(analyze))

@@ -1,24 +1,27 @@
 //! Casts that touch a tag. Every way of mixing two shapes in a plan comes down to one.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 
+use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{ScalarValue, internal_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::{
-    Cast, ColumnarValue, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
-    lit,
+    ColumnarValue, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, cast,
+    lit, try_cast,
 };
 
-use super::errors::locate;
+use super::errors::traced;
 use super::expr_fn::call;
+use super::scalar::{columns_of, planned_argument};
 use crate::error::named;
 use crate::types::field::{Form, Stored};
 use crate::types::tag::{self, list_child};
 use crate::types::{Dims, Shown, shape};
-use crate::{DType, Layout, TensorArray, TensorType, compute};
+use crate::{DType, Error, Layout, TensorArray, TensorType, compute};
 
-fn declared(data_type: &DataType) -> Option<TensorType> {
+pub(crate) fn declared(data_type: &DataType) -> Option<TensorType> {
     Stored::from_tag(data_type).map(|stored| stored.physical)
 }
 
@@ -30,11 +33,15 @@ fn claimed_dims(data_type: &DataType) -> Option<Dims> {
     }
 }
 
-fn shown_pair(from: &DataType, to: &DataType) -> (String, String) {
+fn mixed(first: impl Display, second: impl Display) -> Error {
+    error!(Shape, "tensors of shapes {first} and {second} cannot be mixed; give them one shape with tensor_reshape")
+}
+
+fn mixed_types(from: &DataType, to: &DataType) -> Error {
     let show = |data_type: &DataType| {
         claimed_dims(data_type).map_or_else(|| data_type.to_string(), |dims| Shown(&dims).to_string())
     };
-    (show(from), show(to))
+    mixed(show(to), show(from))
 }
 
 /// Refuses a cast of Arrow's that would drop a shape or put another in its place, at any depth.
@@ -54,12 +61,9 @@ pub(crate) fn check_cast(from: &DataType, to: &DataType) -> crate::Result<()> {
         } else {
             same_tag || (agree && !matches!(from, DataType::Struct(_)))
         };
-        let (from, to) = shown_pair(from, to);
-        ensure!(
-            keeps_meaning,
-            Shape,
-            "tensors of shapes {to} and {from} cannot be mixed; give them one shape with tensor_reshape"
-        );
+        if !keeps_meaning {
+            return Err(mixed_types(from, to));
+        }
     }
     match (from, to) {
         (DataType::Struct(before), DataType::Struct(after)) if tag::find(from).is_none() => {
@@ -78,25 +82,21 @@ pub(crate) fn check_cast(from: &DataType, to: &DataType) -> crate::Result<()> {
 
 /// Inside a list or struct nothing checks row by row, so a declared shape must be the same already.
 fn check_nested(from: &DataType, to: &DataType) -> crate::Result<()> {
-    if let Some(target) = declared(to).filter(|_| !from.is_null()) {
-        let same = claimed_dims(from).is_some_and(|dims| *dims == *target.dims());
-        let (from, to) = shown_pair(from, to);
-        ensure!(
-            same,
-            Shape,
-            "tensors of shapes {to} and {from} cannot be mixed; give them one shape with tensor_reshape"
-        );
+    if let Some(target) = declared(to).filter(|_| !from.is_null())
+        && claimed_dims(from).is_none_or(|dims| *dims != *target.dims())
+    {
+        return Err(mixed_types(from, to));
     }
     check_cast(from, to)
 }
 
 /// What to run in place of casting `source`, of type `from`, or `None` if Arrow's cast is right.
-pub(crate) fn replace_cast(source: &Expr, from: &DataType, to: &DataType) -> Result<Option<Expr>> {
+pub(crate) fn replace_cast(source: &Expr, from: &DataType, to: &DataType, lenient: bool) -> Result<Option<Expr>> {
     if from == to || from.is_null() {
         return Ok(None);
     }
     if declared(to).is_some() {
-        return Ok(Some(Convert::udf().call(vec![source.clone(), lit(ScalarValue::try_from(to)?)])));
+        return Ok(Some(Convert::udf(lenient).call(vec![source.clone(), lit(ScalarValue::try_from(to)?)])));
     }
     let is_text = DType::from_arrow(to).is_ok_and(|dtype| dtype == DType::String);
     let is_nested_alike = |ty: &TensorType| {
@@ -112,38 +112,62 @@ pub(crate) fn replace_cast(source: &Expr, from: &DataType, to: &DataType) -> Res
         }
         _ => return Ok(check_cast(from, to).map(|()| None)?),
     };
-    Ok(Some(Expr::Cast(Cast::new(Box::new(call(bridge, [source.clone()])), to.clone()))))
+    let plain = call(bridge, [source.clone()]);
+    Ok(Some(if lenient { try_cast(plain, to.clone()) } else { cast(plain, to.clone()) }))
 }
 
 /// A checked cast to the tensor type of its second argument, a typed null.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Convert(Signature);
+pub(crate) struct Convert {
+    /// Whether a row that does not fit becomes null, as TRY_CAST wants.
+    lenient: bool,
+    signature: Signature,
+}
 
 impl Convert {
-    pub(crate) fn udf() -> ScalarUDF {
-        ScalarUDF::new_from_impl(Self(Signature::any(2, Volatility::Immutable)))
+    pub(crate) fn udf(lenient: bool) -> ScalarUDF {
+        ScalarUDF::new_from_impl(Self { lenient, signature: Signature::any(2, Volatility::Immutable) })
     }
 
-    fn run(field: &Field, array: &dyn arrow::array::Array, to: &Field) -> crate::Result<arrow::array::ArrayRef> {
-        named("cast", || {
-            let (source, target) = (TensorArray::try_new(field, array)?, TensorType::from_field(to)?);
-            if source.ty == TensorType::scalar(DType::String) {
-                let texts = arrow::array::AsArray::as_string::<i32>(source.flat_values());
-                let rows = (0..source.len).map(|row| (!source.is_null(row)).then(|| texts.value(row)));
-                return TensorArray::from_json_rows(rows, &target)?.encode(Some(Form::Tagged));
+    fn run(&self, source: &TensorArray, target: &TensorType) -> crate::Result<TensorArray> {
+        let converted = named("cast", || {
+            if !is_json(source) {
+                return compute::convert(source, target);
             }
-            compute::convert(&source, &target)?.encode(Some(Form::Tagged))
-        })
+            let texts = source.flat_values().as_string::<i32>();
+            let rows = (0..source.len).map(|row| (!source.is_null(row)).then(|| texts.value(row)));
+            TensorArray::from_json_rows(rows, target)
+        });
+        match (converted, source.len) {
+            (Err(_), 1) if self.lenient => TensorArray::new_null(target, 1),
+            (Err(_), rows @ 2..) if self.lenient => {
+                let half = |rows| self.run(&source.window(rows), target);
+                TensorArray::chain(&[&half(0..rows / 2)?, &half(rows / 2..rows)?])
+            }
+            (converted, _) => converted,
+        }
+    }
+}
+
+fn is_json(source: &TensorArray) -> bool {
+    source.ty == TensorType::scalar(DType::String)
+}
+
+/// SQL unifies `uint64` with signed integers as decimals, which tensors would round to `float64`.
+fn holds_decimals(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Struct(members) => members.iter().any(|member| holds_decimals(member.data_type())),
+        other => other.is_decimal() || list_child(other).is_some_and(|item| holds_decimals(item.data_type())),
     }
 }
 
 impl ScalarUDFImpl for Convert {
     fn name(&self) -> &str {
-        "tensorcol_convert"
+        if self.lenient { "tensorcol_try_convert" } else { "tensorcol_convert" }
     }
 
     fn signature(&self) -> &Signature {
-        &self.0
+        &self.signature
     }
 
     fn return_type(&self, _: &[DataType]) -> Result<DataType> {
@@ -152,19 +176,34 @@ impl ScalarUDFImpl for Convert {
 
     fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
         let (from, to) = (&args.arg_fields[0], &args.arg_fields[1]);
-        Self::run(from, &arrow::array::new_empty_array(from.data_type()), to)?;
-        Ok(Field::new(self.name(), to.data_type().clone(), from.is_nullable()).into())
+        let literal = args.scalar_arguments[0].filter(|_| !self.lenient);
+        let (source, target) = (planned_argument(from, literal, true)?.tensors()?, TensorType::from_field(to)?);
+        if !is_json(&source) && shape::unify(source.ty.dims(), target.dims()).is_err() {
+            return Err(mixed(Shown(target.dims()), Shown(source.ty.dims())).into());
+        }
+        if holds_decimals(to.data_type()) {
+            let advice = "give the tensors one element type with tensor_cast";
+            return Err(
+                error!(Type, "no element type holds all that is mixed with {}; {advice}", source.dtype()).into()
+            );
+        }
+        self.run(&source.window(0..0), &target)?;
+        Ok(Field::new(self.name(), to.data_type().clone(), from.is_nullable() || self.lenient).into())
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let convert = |array: &dyn arrow::array::Array| {
-            Self::run(&args.arg_fields[0], array, &args.arg_fields[1]).map_err(|error| locate(error, array.len()))
+        let (columns, array) = (columns_of(&args.args[..1]), args.args[0].to_array(1)?);
+        let convert = || {
+            let source = TensorArray::try_new(&args.arg_fields[0], &array)?;
+            self.run(&source, &TensorType::from_field(&args.arg_fields[1])?)?.encode(Some(Form::Tagged))
         };
-        Ok(match &args.args[0] {
-            ColumnarValue::Array(array) => ColumnarValue::Array(convert(array)?),
-            ColumnarValue::Scalar(value) => {
-                ColumnarValue::Scalar(ScalarValue::try_from_array(&convert(&value.to_array()?)?, 0)?)
-            }
+        // Type coercion may have chosen another of Arrow's spellings, such as `Utf8View` elements.
+        let respelt = convert().and_then(|tensors| Ok(arrow::compute::cast(&tensors, args.return_field.data_type())?));
+        let result = traced(respelt, &columns)?;
+        Ok(if columns.is_empty() {
+            ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?)
+        } else {
+            ColumnarValue::Array(result)
         })
     }
 }

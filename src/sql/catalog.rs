@@ -3,24 +3,27 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use arrow::datatypes::{FieldRef, Schema};
 use async_trait::async_trait;
 use datafusion::catalog::{
     CatalogProvider, CatalogProviderList, SchemaProvider, Session, TableProvider, TableProviderFactory, UrlTableFactory,
 };
+use datafusion::datasource::{ViewTable, provider_as_source};
 use datafusion::error::Result;
-use datafusion::logical_expr::{CreateExternalTable, TableType};
+use datafusion::logical_expr::{CreateExternalTable, LogicalPlanBuilder, TableType, cast, ident};
 
-use super::casts::check_cast;
 use super::file_table::file_table;
+use super::guard::guarded;
 use super::tagged_table::tagged_table;
 use crate::array::respell::holds_tensors;
 use crate::io::{Format, ReadOptions};
+use crate::types::metadata::LABELS;
 
 /// Wraps a catalog list, a catalog or a schema.
 #[derive(Debug)]
 pub(crate) struct Layer<T: ?Sized> {
     pub inner: Arc<T>,
-    /// DataFusion's own lookup, for CSV and JSON files and for other stores.
+    /// DataFusion's own lookup, for CSV files and for other stores.
     pub stock_files: Arc<dyn UrlTableFactory>,
 }
 
@@ -74,15 +77,13 @@ impl SchemaProvider for Layer<dyn SchemaProvider> {
 
     async fn table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
         let format = Format::from_path(Path::new(name));
-        let extension = Path::new(name).extension().map(|extension| extension.to_ascii_lowercase());
-        let is_stock_text =
-            format == Some(Format::Csv) || (format.is_none() && extension.is_some_and(|extension| extension == "json"));
+        let is_csv = format == Some(Format::Csv);
         let table = match (self.inner.table(name).await?, local_path(name)) {
             (Some(registered), _) => Some(registered),
-            (None, Some(path)) if !is_stock_text && (format.is_some() || path.contains(['/', '*'])) => {
+            (None, Some(path)) if !is_csv && (format.is_some() || path.contains(['/', '*'])) => {
                 Some(file_table(&[path.into()], &ReadOptions::default())?)
             }
-            (None, path) if is_stock_text || path.is_none() => self.stock_files.try_new(name).await?,
+            (None, path) if is_csv || path.is_none() => self.stock_files.try_new(name).await?,
             (None, _) => None,
         };
         table.map(tagged_table).transpose()
@@ -129,27 +130,32 @@ impl TableProviderFactory for ExternalTables {
             || Err(error!(Io, "only local files can be read in this format").into()),
             |paths| file_table(&paths, &options),
         );
-        let has_tensors = |schema: &arrow::datatypes::Schema| schema.fields().iter().any(|field| holds_tensors(field));
-        let concerns_us =
-            has_tensors(command.schema.as_arrow()) || ours.as_ref().is_ok_and(|table| has_tensors(&table.schema()));
-        if let Some(stock) = self.0.as_ref().filter(|_| !concerns_us) {
-            return match (stock.create(session, command).await, ours) {
+        let concerns_us = |schema: &Schema| {
+            schema.fields().iter().any(|field| holds_tensors(field) || field.metadata().contains_key(LABELS))
+        };
+        let is_ours =
+            concerns_us(command.schema.as_arrow()) || ours.as_ref().is_ok_and(|table| concerns_us(&table.schema()));
+        if let Some(stock) = self.0.as_ref().filter(|_| !is_ours) {
+            let mut command = command.clone();
+            if ours.is_ok() && command.file_type.eq_ignore_ascii_case("parquet") {
+                // DataFusion's default, without which files whose footers differ cannot be read together.
+                command.options.entry("format.skip_metadata".into()).or_insert("true".into());
+            }
+            return match (stock.create(session, &command).await, ours) {
                 (Err(_), Err(clearer)) => Err(clearer),
                 (created, _) => created,
             };
         }
-        let table = ours?;
-        let found = table.schema();
-        for declared in command.schema.fields() {
-            let actual = found.field_with_name(declared.name())?.data_type();
-            check_cast(actual, declared.data_type()).map_err(|error| error.in_column(declared.name()))?;
-            if holds_tensors(declared) && !actual.equals_datatype(declared.data_type()) {
-                let advice = "leave the column list out, and CAST in a view";
-                return Err(error!(Type, "the files do not hold the declared type; {advice}")
-                    .in_column(declared.name())
-                    .into());
-            }
-        }
-        Ok(table)
+        if command.schema.fields().is_empty() { ours } else { as_declared(ours?, command) }
     }
+}
+
+/// A view of the columns that the statement lists, in the types that it gives them.
+fn as_declared(files: Arc<dyn TableProvider>, command: &CreateExternalTable) -> Result<Arc<dyn TableProvider>> {
+    let scan = LogicalPlanBuilder::scan(command.name.clone(), provider_as_source(files), None)?;
+    let column = |field: &FieldRef| {
+        guarded(cast(ident(field.name()), field.data_type().clone()).alias(field.name()), scan.schema())
+    };
+    let columns = command.schema.fields().iter().map(column).collect::<Result<Vec<_>>>()?;
+    Ok(Arc::new(ViewTable::new(scan.project(columns)?.build()?, command.definition.clone())))
 }

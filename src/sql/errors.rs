@@ -1,10 +1,13 @@
 //! Our errors inside DataFusion's, and back out as plain messages.
 
-use std::cell::Cell;
+use std::cell::RefCell;
+use std::sync::{Arc, Weak};
 
+use arrow::array::{Array, ArrayRef};
 use datafusion::error::DataFusionError;
 
-use crate::Error;
+use crate::types::{Shown, tag};
+use crate::{Error, Layout};
 
 impl From<Error> for DataFusionError {
     fn from(error: Error) -> Self {
@@ -14,30 +17,74 @@ impl From<Error> for DataFusionError {
 
 /// The message of an error without the wrappers that DataFusion puts around it.
 pub fn describe_error(error: &DataFusionError) -> String {
-    match error.find_root() {
-        DataFusionError::External(inner) => inner.to_string(),
+    let message = match error.find_root() {
+        DataFusionError::External(inner) => return without_tags(&inner.to_string()),
         DataFusionError::Plan(message) | DataFusionError::Execution(message) => message.clone(),
         other => other.strip_backtrace(),
-    }
+    };
+    let plain = without_tags(&message);
+    let hint = "Tensors have functions of their own, such as tensor_mean_agg, and CAST gives them another layout.";
+    if plain == message { plain } else { format!("{plain}\n{hint}") }
+}
+
+/// Arrow prints a tag as the name of a list's field.
+fn without_tags(message: &str) -> String {
+    const OPENING: &str = "field: '";
+    let reword = |piece: &str| {
+        let (name, rest) = piece.split_once('\'')?;
+        let tag = tag::read(name)?;
+        Some(match tag.layout {
+            Layout::Ragged => format!("a ragged tensor{rest}"),
+            layout => format!("a {layout} tensor of shape {}{rest}", Shown(&tag.dims)),
+        })
+    };
+    let mut pieces = message.split(OPENING);
+    let first = pieces.next().unwrap_or_default().to_string();
+    pieces.fold(first, |text, piece| text + &reword(piece).unwrap_or_else(|| format!("{OPENING}{piece}")))
 }
 
 thread_local! {
-    /// The first row and the length of the batch that a scan has just handed up on this thread.
-    static SCANNED: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
+    /// The table's row at which the last batch scanned on this thread begins, and the columns known to be row for row
+    /// with that batch. Filters and joins make new columns, which are therefore never taken for these.
+    static SCANNED: RefCell<(usize, Vec<Weak<dyn Array>>)> = const { RefCell::new((0, Vec::new())) };
 }
 
 /// Operators pull from a scan and evaluate on the same thread, which lets a function name a row of the table.
-pub(crate) fn note_scanned(batch: Option<(usize, usize)>) {
-    SCANNED.set(batch);
+pub(crate) fn note_scanned(first_row: usize, columns: &[ArrayRef]) {
+    SCANNED.set((first_row, columns.iter().map(Arc::downgrade).collect()));
 }
 
-/// Restates the row of an error from a batch of `rows` as a row of the table, or says that it cannot.
+fn first_row(columns: &[ArrayRef]) -> Option<usize> {
+    SCANNED.with_borrow(|(first, known)| {
+        let is_known =
+            |column: &ArrayRef| known.iter().any(|known| std::ptr::addr_eq(known.as_ptr(), Arc::as_ptr(column)));
+        columns.iter().any(is_known).then_some(*first)
+    })
+}
+
+/// Says that the row of an error is only one of a batch of `rows`.
 pub(crate) fn locate(error: Error, rows: usize) -> Error {
-    match SCANNED.get() {
-        Some((first, scanned)) if scanned == rows => error.map_row(|row| first + row),
-        _ if error.row().is_some() && rows > 1 => {
-            error.with_remark(format_args!("rows count from 0 in a batch of {rows}"))
-        }
-        _ => error,
+    if error.row().is_some() {
+        error.with_remark(format_args!("rows count from 0 in a batch of {rows}"))
+    } else {
+        error
     }
+}
+
+/// Restates the row of an error about `columns` as a row of the table, or says that it cannot. Constants have no row.
+pub(crate) fn locate_in_table(error: Error, columns: &[ArrayRef]) -> Error {
+    match (first_row(columns), columns.first()) {
+        (Some(first), _) => error.map_row(|row| first + row),
+        (None, Some(column)) => locate(error, column.len()),
+        (None, None) => error.without_row(),
+    }
+}
+
+/// The outcome of a function of `columns`, with an error located, or the result noted for the function around it.
+pub(crate) fn traced(outcome: crate::Result<ArrayRef>, columns: &[ArrayRef]) -> crate::Result<ArrayRef> {
+    let result = outcome.map_err(|error| locate_in_table(error, columns))?;
+    if first_row(columns).is_some() {
+        SCANNED.with_borrow_mut(|(_, known)| known.push(Arc::downgrade(&result)));
+    }
+    Ok(result)
 }

@@ -1,6 +1,6 @@
 //! The rule that settles each call before constants are folded, and refuses to mix shapes or label names.
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Fields};
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{DFSchema, plan_err};
@@ -8,7 +8,7 @@ use datafusion::error::Result;
 use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
-use datafusion::logical_expr::{Cast, Expr, ExprSchemable, LogicalPlan, TryCast, Union, lit};
+use datafusion::logical_expr::{Cast, Expr, ExprSchemable, LogicalPlan, TryCast, WriteOp, cast, lit};
 use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerRule};
 
 use super::casts::{check_cast, check_witness, replace_cast};
@@ -42,32 +42,56 @@ impl OptimizerRule for Guard {
 
 fn guard_node(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     match &node {
-        LogicalPlan::Union(union) => check_label_names(union)?,
+        LogicalPlan::Union(union) => {
+            check_label_names(&union.inputs.iter().map(|input| input.schema().fields()).collect::<Vec<_>>())?
+        }
+        LogicalPlan::Dml(insert) if matches!(insert.op, WriteOp::Insert(_)) => {
+            check_label_names(&[insert.target.schema().fields(), insert.input.schema().fields()])?
+        }
         LogicalPlan::TableScan(_) => return Ok(Transformed::no(node)),
         _ => {}
     }
+    rewrite_exprs(node, guard_expr)
+}
+
+/// Applies `rewrite` to each expression of a node, inner ones first, and keeps the names of its columns.
+pub(crate) fn rewrite_exprs(
+    node: LogicalPlan,
+    rewrite: fn(Expr, &DFSchema) -> Result<Transformed<Expr>>,
+) -> Result<Transformed<LogicalPlan>> {
     let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
     node.map_expressions(|expr| {
         let name = names.save(&expr);
-        Ok(expr.transform_up(|expr| guard_expr(expr, &schema))?.update_data(|expr| name.restore(expr)))
+        Ok(expr.transform_up(|expr| rewrite(expr, &schema))?.update_data(|expr| name.restore(expr)))
     })
+}
+
+/// An expression with its calls settled and its casts checked.
+pub(crate) fn guarded(expr: Expr, schema: &DFSchema) -> Result<Expr> {
+    expr.transform_up(|expr| guard_expr(expr, schema)).data()
 }
 
 fn has_tag(data_type: &DataType) -> bool {
     tag::find(data_type).is_some()
 }
 
+fn has_tag_inside(lists: &DataType) -> bool {
+    has_tag(lists) || tag::list_child(lists).is_some_and(|item| has_tag_inside(item.data_type()))
+}
+
 fn guard_expr(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     let replacement = match &expr {
         Expr::Cast(Cast { expr: source, field }) | Expr::TryCast(TryCast { expr: source, field }) => {
             match source.get_type(schema) {
-                Ok(from) => replace_cast(source, &from, field.data_type())?
-                    .map(|new| new.transform_up(|new| guard_expr(new, schema)).data())
+                Ok(from) => replace_cast(source, &from, field.data_type(), matches!(expr, Expr::TryCast(_)))?
+                    // Typing it now reports a mismatch even if the optimizer goes on to drop the cast.
+                    .map(|new| new.to_field(schema).and_then(|_| guarded(new, schema)))
                     .transpose()?,
                 Err(error) if has_tag(field.data_type()) => return Err(error),
                 Err(_) => None,
             }
         }
+        Expr::ScalarFunction(function) if function.name() == "array_concat" => unify_lists(function, &expr, schema)?,
         Expr::ScalarFunction(function) => settle(function, schema)?,
         Expr::WindowFunction(window) => {
             // DataFusion casts this default itself, out of sight.
@@ -79,6 +103,21 @@ fn guard_expr(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
         other => check_witness(other)?,
     };
     Ok(replacement.map_or(Transformed::no(expr), Transformed::yes))
+}
+
+/// DataFusion concatenates lists that differ only in their tags without a cast, and Arrow then panics.
+fn unify_lists(function: &ScalarFunction, call: &Expr, schema: &DFSchema) -> Result<Option<Expr>> {
+    let types = function.args.iter().chain([call]).map(|expr| expr.get_type(schema)).collect::<Result<Vec<_>>>();
+    let Ok([given @ .., wanted]) = types.as_deref() else { return Ok(None) };
+    let clashes = |own: &DataType| own != wanted && own.equals_datatype(wanted);
+    if !given.iter().any(has_tag_inside) || !given.iter().any(clashes) {
+        return Ok(None);
+    }
+    let unified = function.args.iter().zip(given).map(|(list, own)| match clashes(own) {
+        true => guarded(cast(list.clone(), wanted.clone()), schema),
+        false => Ok(list.clone()),
+    });
+    Ok(Some(function.func.call(unified.collect::<Result<_>>()?)))
 }
 
 /// Fixes which arguments are bare literals, and copies label names out of metadata that later steps may drop.
@@ -95,16 +134,13 @@ fn settle(function: &ScalarFunction, schema: &DFSchema) -> Result<Option<Expr>> 
     Ok(Some(Expr::ScalarFunction(ScalarFunction::new_udf(TensorFunction::udf(ours.spec, Some(bare)), arguments))))
 }
 
-fn check_label_names(union: &Union) -> Result<()> {
-    for (position, column) in union.schema.fields().iter().enumerate() {
-        let each = union.inputs.iter().map(|input| label_names(input.schema().field(position)));
+/// Columns go by position.
+fn check_label_names(tables: &[&Fields]) -> Result<()> {
+    for (position, column) in tables[0].iter().enumerate() {
+        let each = tables.iter().filter_map(|fields| fields.get(position)).map(|field| label_names(field));
         let named: Vec<_> = each.collect::<crate::Result<Vec<_>>>()?.into_iter().flatten().collect();
         if let Some(other) = named.iter().find(|names| **names != named[0]) {
-            return plan_err!(
-                "the label names of column {:?} differ in a union: {:?} and {other:?}",
-                column.name(),
-                named[0]
-            );
+            return plan_err!("the label names of column {:?} differ: {:?} and {other:?}", column.name(), named[0]);
         }
     }
     Ok(())

@@ -23,9 +23,11 @@ use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning};
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
+use super::aggregate::TensorAggregate;
 use super::operator::{Operator, Plan, Stage, with_input, with_inputs};
 use super::relay::Relay;
 use super::scan::Scan;
+use super::sealed::Sealed;
 
 /// Batches that one partition may have ready before its turn.
 const READY_BATCHES: usize = 8;
@@ -92,6 +94,12 @@ impl PhysicalOptimizerRule for KeepOrder {
 
     fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
         let plan = plan.transform_up(|node| {
+            if let Some(view) = Sealed::open(&node) {
+                return Ok(Transformed::yes(view));
+            }
+            if is_needless_deal(&node) {
+                return Ok(Transformed::yes(node.children()[0].clone()));
+            }
             let merged = node
                 .downcast_ref::<CoalescePartitionsExec>()
                 .map(|merge| merged_in_order(merge.input()))
@@ -107,6 +115,14 @@ impl PhysicalOptimizerRule for KeepOrder {
     }
 }
 
+/// Dealing out the batches of a small scan gains little, and loses the row numbers that errors name.
+fn is_needless_deal(plan: &Plan) -> bool {
+    plan.downcast_ref::<RepartitionExec>().is_some_and(|deal| {
+        matches!(deal.partitioning(), Partitioning::RoundRobinBatch(_))
+            && deal.input().downcast_ref::<Operator<Scan>>().is_some_and(|scan| scan.stage.is_split())
+    })
+}
+
 fn is_whole(plan: &Plan) -> bool {
     plan.output_partitioning().partition_count() == 1
 }
@@ -114,12 +130,18 @@ fn is_whole(plan: &Plan) -> bool {
 fn merged_in_order(plan: &Plan) -> Result<Option<Plan>> {
     let ordered = match plan.downcast_ref::<AggregateExec>() {
         // Partial results of a whole-table aggregate are few, and merging them in turn makes the total repeatable.
-        Some(partial) if partial.group_expr().is_empty() => {
+        Some(partial) if partial.group_expr().is_empty() && is_worth_ordering(partial)? => {
             in_input_order(partial.input(), false)?.map(|input| with_input(plan.clone(), input)).transpose()?
         }
         _ => in_input_order(plan, true)?,
     };
     Ok(ordered.map(|plan| if is_whole(&plan) { plan } else { Operator::plan(InOrder, plan.schema(), vec![plan]) }))
+}
+
+/// DataFusion's own aggregates keep the threads that dealing out batches gives them.
+fn is_worth_ordering(partial: &AggregateExec) -> Result<bool> {
+    let is_ours = partial.aggr_expr().iter().any(|aggregate| aggregate.fun().inner().is::<TensorAggregate>());
+    Ok(is_ours || !partial.input().exists(|node| Ok(node.is::<RepartitionExec>()))?)
 }
 
 /// The same plan with partitions that follow one another in input order, if it can have such.
@@ -131,7 +153,7 @@ fn in_input_order(plan: &Plan, fine: bool) -> Result<Option<Plan>> {
         return Ok(Some(plan.clone()));
     }
     if let Some(deal) = plan.downcast_ref::<RepartitionExec>() {
-        let only_for_speed = matches!(deal.partitioning(), Partitioning::RoundRobinBatch(_)) && fine;
+        let only_for_speed = matches!(deal.partitioning(), Partitioning::RoundRobinBatch(_));
         return if only_for_speed { in_input_order(deal.input(), fine) } else { Ok(None) };
     }
     if plan.is::<UnionExec>() {

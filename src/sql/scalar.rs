@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use arrow::array::new_empty_array;
+use arrow::array::{ArrayRef, new_empty_array};
 use arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::{ScalarValue, internal_err};
 use datafusion::error::Result;
@@ -12,7 +12,7 @@ use datafusion::logical_expr::{
 };
 
 use super::casts::with_witness;
-use super::errors::locate;
+use super::errors::traced;
 use crate::functions::{Argument, Call, FunctionSpec, Prepared};
 
 #[derive(Debug)]
@@ -55,6 +55,15 @@ pub(crate) fn planned_argument(field: &FieldRef, literal: Option<&ScalarValue>, 
     Ok(Argument { field: field.clone(), array, is_constant: literal.is_some(), is_bare: is_bare && literal.is_some() })
 }
 
+/// The arguments that are not constants.
+pub(crate) fn columns_of(arguments: &[ColumnarValue]) -> Vec<ArrayRef> {
+    let column = |argument: &ColumnarValue| match argument {
+        ColumnarValue::Array(column) => Some(column.clone()),
+        ColumnarValue::Scalar(_) => None,
+    };
+    arguments.iter().filter_map(column).collect()
+}
+
 impl ScalarUDFImpl for TensorFunction {
     fn name(&self) -> &str {
         self.spec.name()
@@ -82,17 +91,16 @@ impl ScalarUDFImpl for TensorFunction {
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let only_constants = args.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_)));
+        let columns = columns_of(&args.args);
+        let only_constants = columns.is_empty();
         let rows = if only_constants { 1 } else { args.number_rows };
         let argument = |(position, (value, field)): (usize, (ColumnarValue, FieldRef))| match value {
             ColumnarValue::Scalar(constant) => planned_argument(&field, Some(&constant), self.is_bare(position)),
             ColumnarValue::Array(array) => Ok(Argument { field, array, is_constant: false, is_bare: false }),
         };
         let arguments = args.args.into_iter().zip(args.arg_fields).enumerate().map(argument).collect::<Result<_>>()?;
-        let (_, result) = self
-            .spec
-            .call(&Call { arguments, rows: Some(rows), prepared: &self.prepared })
-            .map_err(|error| locate(error, rows))?;
+        let outcome = self.spec.call(&Call { arguments, rows: Some(rows), prepared: &self.prepared });
+        let result = traced(outcome.map(|(_, result)| result), &columns)?;
         if result.data_type() != args.return_field.data_type() {
             return internal_err!(
                 "{} was planned as {} but gave {}",

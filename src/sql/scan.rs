@@ -50,6 +50,11 @@ impl Scan {
         Self { partitions: self.parts.len().max(1), ..self.clone() }
     }
 
+    /// Whether every file could be cut into parts, so that few partitions mean little data.
+    pub(crate) fn is_split(&self) -> bool {
+        self.parts.iter().all(|part| part.rows.is_some())
+    }
+
     fn share(&self, partition: usize) -> Vec<Part> {
         let bound = |partition: usize| partition * self.parts.len() / self.partitions;
         let mut joined: Vec<Part> = Vec::new();
@@ -129,7 +134,6 @@ struct Reader {
 
 impl Reader {
     fn read(&mut self) -> crate::Result<Option<RecordBatch>> {
-        note_scanned(None);
         let whole = loop {
             if let Some(batch) = self.rest.take().map(Ok).or_else(|| self.batches.next()) {
                 break batch?;
@@ -140,10 +144,13 @@ impl Reader {
         };
         let rows = whole.num_rows().min(self.batch_rows);
         self.rest = (rows < whole.num_rows()).then(|| whole.slice(rows, whole.num_rows() - rows));
-        note_scanned(self.next_row.map(|first| (first, rows)));
-        self.next_row = self.next_row.map(|first| first + rows);
+        let batch = if self.rest.is_some() { whole.slice(0, rows) } else { whole };
+        if let Some(first) = &mut self.next_row {
+            note_scanned(*first, batch.columns());
+            *first += rows;
+        }
         self.progress.iter().for_each(|progress| progress.advance(rows));
-        Ok(Some(if self.rest.is_some() { whole.slice(0, rows) } else { whole }))
+        Ok(Some(batch))
     }
 }
 
@@ -152,12 +159,6 @@ impl Iterator for Reader {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.read().map_err(Into::into).transpose()
-    }
-}
-
-impl Drop for Reader {
-    fn drop(&mut self) {
-        note_scanned(None);
     }
 }
 

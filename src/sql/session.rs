@@ -22,6 +22,7 @@ use super::guard::Guard;
 use super::in_order::KeepOrder;
 use super::progress::{Progress, progress};
 use super::scalar::TensorFunction;
+use super::statements::ParameterTypes;
 use super::syntax::{TensorSyntax, TensorTypes};
 use super::tables::ReadTensors;
 use super::wide_rows::WideRowPlanner;
@@ -83,6 +84,7 @@ pub fn install(context: &SessionContext) -> Result<()> {
         .with_catalog_list(Arc::new(Layer { inner: before.catalog_list().clone(), stock_files }))
         .build();
     state.config_mut().set_extension(Arc::new(Progress::default()));
+    state.config_mut().set_extension(Arc::new(ParameterTypes::default()));
     // Without these, `register_parquet` and `read_parquet` drop the shape.
     state.config_mut().options_mut().execution.parquet.skip_metadata = false;
     state.table_options_mut().parquet.global.skip_metadata = false;
@@ -124,7 +126,8 @@ fn register_functions(state: &mut SessionState) -> Result<()> {
             Body::Table => {}
         }
     }
-    for internal in [Respell::udf(Form::Tagged), Respell::udf(Form::Standard), Convert::udf()] {
+    for internal in [Respell::udf(Form::Tagged), Respell::udf(Form::Standard), Convert::udf(false), Convert::udf(true)]
+    {
         state.register_udf(internal.into())?;
     }
     state.register_udtf("read_tensors", Arc::new(ReadTensors));

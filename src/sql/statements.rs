@@ -1,14 +1,26 @@
-//! Scripts of several statements, and an INSERT that converts to the column's layout.
+//! Scripts of several statements, and what INSERT, EXECUTE and COPY need before DataFusion sees them.
 
+use std::collections::HashMap;
+use std::path::{Path, is_separator};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::datatypes::{FieldRef, Schema};
+use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::error::Result;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::{self as logical, LogicalPlan};
 use datafusion::prelude::{DataFrame, SessionContext};
-use datafusion::sql::parser::{DFParserBuilder, Statement};
+use datafusion::sql::parser::{CopyToStatement, DFParserBuilder, Statement};
 use datafusion::sql::planner::{IdentNormalizer, object_name_to_table_reference};
 use datafusion::sql::sqlparser::ast::{self, CastKind, Expr, Insert, SelectItem, SetExpr, TableObject};
 use datafusion::sql::sqlparser::dialect::{GenericDialect, dialect_from_str};
 
+use super::guard::guarded;
 use super::syntax::type_name;
 use crate::TensorType;
+use crate::array::respell::holds_tensors;
+use crate::io::Format;
 use crate::types::field::is_declared;
 
 /// Parses statements separated by `;`.
@@ -20,15 +32,84 @@ pub fn statements(context: &SessionContext, sql: &str) -> Result<Vec<Statement>>
 
 /// Plans a statement, and carries it out if it only changes the session.
 ///
-/// Unlike `SessionContext::sql`, it lets INSERT give a tensor column lists, JSON text or tensors of another layout.
+/// Unlike `SessionContext::sql`, it lets INSERT and EXECUTE give a tensor as nested lists, as JSON text or in another
+/// layout, and lets COPY name a folder without STORED AS.
 pub async fn run(context: &SessionContext, mut statement: Statement) -> Result<DataFrame> {
-    if let Statement::Statement(inner) = &mut statement
-        && let ast::Statement::Insert(insert) = &mut **inner
-    {
-        cast_inserted_tensors(context, insert).await?;
+    let state = context.state();
+    match &mut statement {
+        Statement::Statement(inner) => {
+            if let ast::Statement::Insert(insert) = &mut **inner {
+                cast_inserted_tensors(context, insert).await?;
+            }
+        }
+        Statement::CopyTo(copy) if copy.stored_as.is_none() => settle_format(copy, &state)?,
+        _ => {}
     }
-    let plan = context.state().statement_to_plan(statement).await?;
-    context.execute_logical_plan(plan).await
+    let types = state.config().get_extension::<ParameterTypes>().unwrap_or_default();
+    let (mut plan, mut declared) = (state.statement_to_plan(statement).await?, None);
+    match &mut plan {
+        LogicalPlan::Statement(logical::Statement::Prepare(prepare)) => {
+            declared = Some((prepare.name.clone(), prepare.fields.clone()));
+        }
+        LogicalPlan::Statement(logical::Statement::Execute(execute)) => types.cast_parameters(execute, &state)?,
+        _ => {}
+    }
+    let frame = context.execute_logical_plan(plan).await?;
+    types.lock().extend(declared);
+    Ok(frame)
+}
+
+/// Where the extension names no format, a folder holds Parquet, and a file is refused with the extensions that would do.
+fn settle_format(copy: &mut CopyToStatement, state: &SessionState) -> Result<()> {
+    let path = Path::new(&copy.target);
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    if state.get_file_format_factory(&extension).is_some() {
+        return Ok(());
+    }
+    let has_parts =
+        !copy.partitioned_by.is_empty() || copy.options.iter().any(|(name, _)| name.eq_ignore_ascii_case("part_size"));
+    let is_folder = has_parts || copy.target.ends_with(is_separator) || path.is_dir();
+    let format = if is_folder {
+        Format::Parquet
+    } else {
+        extension.parse().map_err(|error: crate::Error| error.in_place(path.display()))?
+    };
+    copy.stored_as = Some(format.to_string());
+    Ok(())
+}
+
+/// The declared parameters of each prepared statement, which DataFusion keeps to itself.
+#[derive(Debug, Default)]
+pub(crate) struct ParameterTypes(Mutex<HashMap<String, Vec<FieldRef>>>);
+
+impl ParameterTypes {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Vec<FieldRef>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// DataFusion would apply Arrow's cast, which takes any list of the right length for a tensor.
+    fn cast_parameters(&self, execute: &mut logical::Execute, state: &SessionState) -> Result<()> {
+        let fields = self.lock().get(&execute.name).cloned().unwrap_or_default();
+        for (position, value) in execute.parameters.iter_mut().enumerate() {
+            let typed = match fields.get(position).filter(|field| holds_tensors(field)) {
+                Some(field) => logical::cast(value.clone(), field.data_type().clone()),
+                None => value.clone(),
+            };
+            let checked = guarded(typed, &DFSchema::empty())?;
+            // Left to fold it, DataFusion would hide the reason for a failure.
+            if checked != *value {
+                *value = logical::lit(evaluate(checked, state)?);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn evaluate(constant: logical::Expr, state: &SessionState) -> Result<ScalarValue> {
+    let options = RecordBatchOptions::new().with_row_count(Some(1));
+    let one_row = RecordBatch::try_new_with_options(Schema::empty().into(), Vec::new(), &options)?;
+    let value = state.create_physical_expr(constant, &DFSchema::empty())?.evaluate(&one_row)?;
+    ScalarValue::try_from_array(&value.into_array(1)?, 0)
 }
 
 /// DataFusion refuses, before any rule of ours runs, an INSERT that Arrow's cast could not carry out.

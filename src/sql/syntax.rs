@@ -17,6 +17,7 @@ use datafusion::logical_expr::{Expr, ExprSchemable, GetFieldAccess, LogicalPlanB
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator, TableFactor};
 
+use super::branches::branches;
 use super::expr_fn::call;
 use super::file_table::file_table;
 use crate::io::ReadOptions;
@@ -30,7 +31,9 @@ pub(crate) struct TensorSyntax;
 /// An expression that cannot be typed yet is left for DataFusion to plan or to refuse.
 fn is_tensor(expr: &Expr, schema: &DFSchema) -> bool {
     // Typing each link of a long chain of plain arithmetic would take quadratic time.
-    !matches!(expr, Expr::BinaryExpr(_)) && expr.to_field(schema).is_ok_and(|(_, field)| is_declared(&field))
+    let is_typed_so =
+        !matches!(expr, Expr::BinaryExpr(_)) && expr.to_field(schema).is_ok_and(|(_, field)| is_declared(&field));
+    is_typed_so || branches(expr).into_iter().any(|branch| is_tensor(branch, schema))
 }
 
 /// Like [`is_tensor`], but a fault in one of our own calls is reported as it is.

@@ -7,11 +7,11 @@ use datafusion::catalog::{Session, TableFunctionArgs, TableFunctionImpl, TablePr
 use datafusion::common::{ScalarValue, TableReference, plan_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::Expr;
-use datafusion::physical_plan::limit::GlobalLimitExec;
 
 use super::file_table::file_table;
 use super::operator::Plan;
 use super::relay::Relay;
+use super::sealed::Sealed;
 pub(crate) use super::tagged_table::tagged_table;
 use crate::io::ReadOptions;
 
@@ -57,8 +57,7 @@ pub(crate) fn source_table(session: &dyn Session, name: &str) -> Result<Arc<dyn 
         else {
             continue;
         };
-        // DataFusion calls table functions outside of async code.
-        if let Some(table) = futures::executor::block_on(schema.table(&resolved.table))? {
+        if let Some(table) = wait_for(schema.table(&resolved.table))? {
             return Ok(table);
         }
     }
@@ -68,6 +67,16 @@ pub(crate) fn source_table(session: &dyn Session, name: &str) -> Result<Arc<dyn 
     file_table(&[name.into()], &ReadOptions::default())
 }
 
+/// DataFusion calls table functions outside of async code, on a thread that some executor is using already.
+fn wait_for<T: Send>(future: impl Future<Output = T> + Send) -> T {
+    let runtime = tokio::runtime::Handle::try_current().ok();
+    let wait = || {
+        let _inside = runtime.as_ref().map(tokio::runtime::Handle::enter);
+        futures::executor::block_on(future)
+    };
+    std::thread::scope(|scope| scope.spawn(wait).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 /// A plan for some columns of a table or view, tagged and in that table's own order.
 pub(crate) async fn plan_columns(
     session: &dyn Session,
@@ -75,8 +84,7 @@ pub(crate) async fn plan_columns(
     columns: &[usize],
 ) -> Result<Plan> {
     let plan = Relay::entering(table.scan(session, Some(&columns.to_vec()), &[], None).await?)?;
-    // A limit, even of nothing, keeps the optimizer from dropping the ORDER BY of a view.
-    Ok(if table.get_logical_plan().is_some() { Arc::new(GlobalLimitExec::new(plan, 0, None)) } else { plan })
+    Ok(if table.get_logical_plan().is_some() { Sealed::around(plan) } else { plan })
 }
 
 #[derive(Debug)]

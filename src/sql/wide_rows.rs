@@ -13,6 +13,7 @@ use datafusion::execution::context::QueryPlanner;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
 
+use super::aggregate::joins_in_row_order;
 use super::file_table::FileTable;
 use super::operator::{Operator, Plan, with_input};
 use super::relay::Relay;
@@ -109,7 +110,7 @@ impl QueryPlanner for WideRowPlanner {
         let mut state = state.clone();
         *state.config_mut() = session.config().clone().with_batch_size(rows);
         // DataFusion's own sources lose their order when they are split.
-        state.config_mut().options_mut().optimizer.repartition_file_scans &= reorders;
+        state.config_mut().options_mut().optimizer.repartition_file_scans &= reorders && !joins_in_row_order(plan)?;
         let physical = self.0.create_physical_plan(plan, &state).await?.transform_up(guard_join).data()?;
         if rows == usual
             && !plan.schema().fields().iter().any(|field| holds_tensors(field) || !field.metadata().is_empty())
