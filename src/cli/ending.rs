@@ -32,7 +32,20 @@ pub fn exit(status: i32, failure: Option<Failure>) -> ! {
     engine::remove_spill_files();
     // A job that is still running may have begun another file meanwhile.
     tensorcol::io::discard_unfinished();
+    #[cfg(unix)]
+    if status == INTERRUPTED {
+        die_of_interrupt();
+    }
     process::exit(status)
+}
+
+/// A shell stops its loop or script only if the command died of the signal. The handler cannot be taken off in safe
+/// Rust, but `exec` resets it. This returns if there is no `sh`.
+#[cfg(unix)]
+fn die_of_interrupt() {
+    use std::os::unix::process::CommandExt;
+
+    let _ = process::Command::new("/bin/sh").args(["-c", "kill -INT $$; exit 130"]).env_clear().exec();
 }
 
 /// Runs a short step that a signal must not cut in two.

@@ -1,5 +1,6 @@
 //! The commands, which use nothing but the library's public interface.
 
+mod depth;
 mod diff;
 mod ending;
 mod engine;

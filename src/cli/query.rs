@@ -18,7 +18,7 @@ use super::engine::{self, Resources};
 use super::failure::{Failure, Result};
 use super::output::{self, Output, counted};
 use super::table::ResultTable;
-use super::{progress, shell};
+use super::{depth, progress, shell};
 
 #[derive(Args)]
 pub struct Sql {
@@ -77,7 +77,7 @@ impl Sql {
 
 /// Runs statements in turn until one fails. A closed pipe ends the printing, but later statements still write files.
 pub async fn run_script(session: &SessionContext, script: &str, printing: Printing, output: &Output) -> Result<()> {
-    for statement in sql::statements(session, script.trim_start_matches('\u{feff}'))? {
+    for statement in depth::checked(sql::statements(session, script.trim_start_matches('\u{feff}'))?)? {
         if output.is_cancelled() {
             break;
         }

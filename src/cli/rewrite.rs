@@ -1,5 +1,7 @@
 //! `convert`, `shuffle` and `split`: the commands that write a dataset anew.
 
+use std::ffi::OsString;
+use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -160,11 +162,32 @@ impl Split {
         let session = resources.session()?;
         resources.block_on(async {
             let source = self.files.open(session)?;
-            for (name, rows) in sql::split(session, source, &options, &self.output, &self.files.write_options()).await?
-            {
-                output::remark(format_args!("{name}: {}", counted(rows, "row")));
+            let parts = sql::split(session, source, &options, &self.output, &self.files.write_options()).await?;
+            for (name, rows) in &parts {
+                output::remark(format_args!("{name}: {}", counted(*rows, "row")));
+            }
+            let others = other_data(&self.output, &parts, &self.files.inputs);
+            if !others.is_empty() {
+                output::tell(format_args!(
+                    "warning: {} also holds {others:?}, which this split did not write; \
+                     a part of an earlier split shares rows with the new ones",
+                    self.output.display()
+                ));
             }
             Ok(())
         })
     }
+}
+
+/// The names of the data files in `folder` that are neither new parts nor inputs.
+fn other_data(folder: &Path, parts: &[(String, usize)], inputs: &[PathBuf]) -> Vec<OsString> {
+    let files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let is_part = |path: &Path| parts.iter().any(|(name, _)| path.file_stem().is_some_and(|stem| stem == &**name));
+    let inputs: Vec<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
+    let is_input = |path: &Path| path.canonicalize().is_ok_and(|path| inputs.contains(&path));
+    let is_like_a_part = |path: &Path| files.iter().any(|part| is_part(part) && part.extension() == path.extension());
+    let others = files.iter().filter(|path| !is_part(path) && is_like_a_part(path) && !is_input(path));
+    let mut names: Vec<_> = others.filter_map(|path| path.file_name()).map(OsString::from).collect();
+    names.sort();
+    names
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Field, Fields, SchemaRef};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef};
 
 use crate::array::respell::respell_array;
 use crate::types::field::{Form, is_declared, respell};
@@ -57,9 +57,41 @@ fn merge_field(expected: &Field, found: &Field, origin: &str) -> Result<Field> {
         (same @ (Utf8 | LargeUtf8 | Utf8View), Utf8 | LargeUtf8 | Utf8View)
         | (same @ (Binary | LargeBinary | BinaryView), Binary | LargeBinary | BinaryView) => same.clone(),
         (a, b) if a == b => a.clone(),
+        (DataType::Dictionary(_, values), _) => return merge_field(&retyped(expected, values), found, origin),
+        (_, DataType::Dictionary(_, values)) => return merge_field(expected, &retyped(found, values), origin),
         _ => return Err(unlike()),
     };
     Ok(expected.clone().with_data_type(data_type).with_nullable(expected.is_nullable() || found.is_nullable()))
+}
+
+fn retyped(field: &Field, data_type: &DataType) -> Field {
+    field.clone().with_data_type(data_type.clone())
+}
+
+/// `field` with each dictionary, at any depth, turned into the type that `replace` gives for its type of values.
+pub(super) fn replace_dictionaries(field: &Field, replace: fn(&DataType) -> DataType) -> Field {
+    let inner = |field: &FieldRef| Arc::new(replace_dictionaries(field, replace));
+    let data_type = match field.data_type() {
+        DataType::Dictionary(_, values) => replace(values),
+        DataType::List(item) => DataType::List(inner(item)),
+        DataType::LargeList(item) => DataType::LargeList(inner(item)),
+        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(inner(item), *size),
+        DataType::Map(entries, sorted) => DataType::Map(inner(entries), *sorted),
+        DataType::Struct(members) => DataType::Struct(members.iter().map(inner).collect()),
+        other => other.clone(),
+    };
+    field.clone().with_data_type(data_type)
+}
+
+/// Narrow keys, which pandas picks for each file, overflow when the values of several batches meet in a row group, and
+/// leave a file that nothing can read. The Parquet encoder also panics on a dictionary of views, as Polars makes them.
+fn roomy_dictionary(values: &DataType) -> DataType {
+    let values = match values {
+        DataType::Utf8View => DataType::Utf8,
+        DataType::BinaryView => DataType::Binary,
+        other => other.clone(),
+    };
+    DataType::Dictionary(DataType::Int32.into(), values.into())
 }
 
 fn describe(field: &Field) -> String {
@@ -105,9 +137,13 @@ pub(crate) fn batch_of(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) 
     Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &options)?)
 }
 
-/// Every field spelt in `form`.
+/// Every field spelt in `form`, with dictionaries that can hold the values of all batches.
 pub(super) fn respell_all(fields: &Fields, form: Form) -> Result<Fields> {
-    fields.iter().map(|field| respell(field, form).map_err(|error| error.in_column(field.name()))).collect()
+    let spell = |field: &FieldRef| {
+        let spelt = respell(field, form).map_err(|error| error.in_column(field.name()))?;
+        Ok(replace_dictionaries(&spelt, roomy_dictionary))
+    };
+    fields.iter().map(spell).collect()
 }
 
 /// `batches`, which start at row `first` of their file, through a conversion whose errors count rows from 0.

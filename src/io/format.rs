@@ -9,6 +9,7 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 
 use super::formats::{csv, ipc, json_lines, matrix_market, npy, npz, safetensors, svmlight};
+use super::guard::attempt;
 use super::parquet;
 use super::source::{Sink, Source};
 use crate::options::Options;
@@ -62,9 +63,9 @@ impl Format {
         ("csv", Self::Csv),
     ];
 
-    /// The format that the extension of `path` stands for, in any letter case.
+    /// The format that the extension of `path` stands for, in any letter case. `.json` stands for JSON Lines.
     pub fn from_path(path: &Path) -> Option<Self> {
-        Self::from_extension(path.extension()?.to_str()?)
+        if is_plain_json(path) { Some(Self::JsonLines) } else { Self::from_extension(path.extension()?.to_str()?) }
     }
 
     fn from_extension(extension: &str) -> Option<Self> {
@@ -73,9 +74,16 @@ impl Format {
 
     /// Like [`from_path`](Self::from_path), with an error that says what to do.
     pub(super) fn require(path: &Path) -> Result<Self> {
-        Self::from_path(path).ok_or_else(|| {
-            error!(Value, "cannot tell the format from the name; give the option format, one of {}", Self::names())
-        })
+        if let Some(format) = Self::from_path(path) {
+            return Ok(format);
+        }
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("tsv") => bail!(Format, "tab-separated text is not supported; use JSON Lines, or CSV in SQL"),
+            Some("gz" | "bz2" | "xz" | "zst" | "zip") => {
+                bail!(Format, "files are not compressed or unpacked as a whole; use a program such as gzip for that")
+            }
+            _ => bail!(Value, "cannot tell the format from the name; give the option format, one of {}", Self::names()),
+        }
     }
 
     fn names() -> String {
@@ -83,18 +91,25 @@ impl Format {
         groups.map(|group| group[0].0).collect::<Vec<_>>().join(", ")
     }
 
-    pub(super) fn open(self, path: &Path, options: &mut Options) -> Result<Arc<dyn Source>> {
-        match self {
-            Self::Parquet => parquet::open(path, options),
-            Self::Arrow | Self::ArrowStream => ipc::open(path, options),
-            Self::Npy => npy::open(path, options),
-            Self::Npz => npz::open(path, options),
-            Self::Safetensors => safetensors::open(path, options),
-            Self::MatrixMarket => matrix_market::open(path, options),
-            Self::Svmlight => svmlight::open(path, options),
-            Self::JsonLines => json_lines::open(path, options),
-            Self::Csv => bail!(Format, "CSV is written but not read, as it does not say what its columns hold"),
-        }
+    /// Opens files of one table, and names the file in an error. What text leaves unsaid is found from all together.
+    pub(super) fn open_all(self, paths: &[&Path], options: &mut Options) -> Result<Vec<Arc<dyn Source>>> {
+        let open: fn(&Path, &mut Options) -> Result<Arc<dyn Source>> = match self {
+            Self::Svmlight => return svmlight::open_all(paths, options),
+            Self::JsonLines => return json_lines::open_all(paths),
+            Self::Parquet => parquet::open,
+            Self::Arrow | Self::ArrowStream => ipc::open,
+            Self::Npy => npy::open,
+            Self::Npz => npz::open,
+            Self::Safetensors => safetensors::open,
+            Self::MatrixMarket => matrix_market::open,
+            Self::Csv => |_, _| bail!(Format, "CSV is read only by SQL, as in SELECT * FROM 'file.csv'"),
+        };
+        let given = options.clone();
+        let open = |path: &&Path| {
+            *options = given.clone();
+            attempt(path, || open(path, options))
+        };
+        paths.iter().map(open).collect()
     }
 
     pub(super) fn members(self, path: &Path) -> Result<Vec<String>> {
@@ -119,6 +134,11 @@ impl Format {
             Self::Csv => csv::create(file, schema, options),
         }
     }
+}
+
+/// Datasets keep descriptions of themselves under this extension, as well as rows.
+pub(super) fn is_plain_json(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
 }
 
 impl FromStr for Format {

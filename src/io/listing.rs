@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Format;
+use super::format::is_plain_json;
 use crate::{Error, Result};
 
 /// A file to read.
@@ -22,7 +23,7 @@ pub(super) fn is_hidden(name: &OsStr) -> bool {
 
 /// Whether a search of a folder takes this file when no format is given.
 pub(super) fn is_readable(path: &Path) -> bool {
-    Format::from_path(path).is_some_and(|format| format != Format::Csv)
+    Format::from_path(path).is_some_and(|format| format != Format::Csv) && !is_plain_json(path)
 }
 
 /// The files of `given` in name order; at least one.
@@ -35,9 +36,14 @@ pub(super) fn list(given: &Path, format: Option<Format>) -> Result<Vec<Listed>> 
         Err(_) if given.to_string_lossy().contains(['*', '?', '[']) => expand(given, &mut found)?,
         Err(reason) => return Err(reason.into()),
     };
-    let wanted = |path: &PathBuf| format.map_or_else(|| is_readable(path), |_| Format::from_path(path) == format);
-    if found.iter().any(wanted) {
-        found.retain(wanted);
+    let wanted = |path: &Path| match format {
+        Some(_) => Format::from_path(path) == format && !is_plain_json(path),
+        None => is_readable(path),
+    };
+    if found.iter().any(|path| wanted(path)) {
+        found.retain(|path| wanted(path));
+    } else if format.is_none_or(|format| format == Format::JsonLines) && found.iter().any(|path| is_plain_json(path)) {
+        found.retain(|path| is_plain_json(path));
     }
     ensure!(!found.is_empty(), Io, "found no files to read");
     found.sort();

@@ -33,6 +33,8 @@ mod writer;
 
 pub use format::Format;
 pub use formats::text_writer::TextWriter;
+#[doc(hidden)]
+pub use guard::is_decoding;
 pub use options::{ReadOptions, WriteOptions, parse_size};
 pub use source::Batches;
 pub use staging::discard_unfinished;

@@ -46,7 +46,7 @@ pub(crate) trait Source: Debug + Send + Sync {
 
     /// The `columns` of `rows`, which may come in any order and repeat.
     fn take(&self, _columns: &[usize], _rows: &[usize]) -> Result<RecordBatch> {
-        bail!(Format, "rows can be taken by number only from Parquet files; convert this one first")
+        bail!(Format, "rows of this format cannot be taken by number; convert the file to Parquet first")
     }
 
     /// The Parquet file beneath, whose statistics let a scan skip rows.

@@ -8,8 +8,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 
 use super::agreement::{Conformer, convert_each, merge, respell_all};
-use super::formats::svmlight;
-use super::guard::guarded;
+use super::guard::attempt;
 use super::producers::{self, GivenShape, Survey};
 use super::source::Source;
 use super::{Batches, Format, ReadOptions, listing, partitions};
@@ -29,10 +28,6 @@ impl TableFile {
     pub(crate) fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         attempt(&self.path, work)
     }
-}
-
-fn attempt<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    guarded(work).map_err(|error| error.in_place(path.display()))
 }
 
 /// The names of the arrays in an `.npz` or safetensors file, for [`ReadOptions::with_member`]. Anything else has none,
@@ -65,7 +60,7 @@ impl Table {
             listed.extend(attempt(given.as_ref(), || listing::list(given.as_ref(), format))?);
         }
         let (paths, folders): (Vec<_>, Vec<_>) = listed.into_iter().map(|file| (file.path, file.folders)).unzip();
-        let sources = open_sources(&paths, format, options)?;
+        let sources = open_sources(&paths, format, &options)?;
         let mut files: Vec<_> =
             paths.into_iter().zip(sources).map(|(path, source)| TableFile { path, source }).collect();
         let mut survey = Survey::new(files.clone());
@@ -167,18 +162,17 @@ impl Table {
     }
 }
 
-fn open_sources(paths: &[PathBuf], format: Option<Format>, mut options: Options) -> Result<Vec<Arc<dyn Source>>> {
-    let format_of = |path: &Path| format.map_or_else(|| Format::require(path), Ok);
-    // The index base and the width that svmlight leaves unsaid must be the same for all shards.
-    if !paths.is_empty() && paths.iter().all(|path| matches!(format_of(path), Ok(Format::Svmlight))) {
-        let sources = svmlight::open_all(&paths.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &mut options)?;
-        return attempt(&paths[0], || options.finish()).map(|()| sources);
+/// Opens each run of files of one format together.
+fn open_sources(paths: &[PathBuf], format: Option<Format>, options: &Options) -> Result<Vec<Arc<dyn Source>>> {
+    let paths: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
+    let mut sources = Vec::new();
+    for run in paths.chunk_by(|a, b| format.is_some() || Format::from_path(a) == Format::from_path(b)) {
+        let format = attempt(run[0], || format.map_or_else(|| Format::require(run[0]), Ok))?;
+        let mut options = options.clone();
+        sources.extend(format.open_all(run, &mut options)?);
+        attempt(run[0], || options.finish())?;
     }
-    let open = |path: &Path, mut options: Options| {
-        let source = format_of(path)?.open(path, &mut options)?;
-        options.finish().map(|()| source)
-    };
-    paths.iter().map(|path| attempt(path, || open(path, options.clone()))).collect()
+    Ok(sources)
 }
 
 /// What `next` gives, up to and including its first error.

@@ -5,11 +5,8 @@
 
 use std::borrow::Cow;
 
-use crate::limits::MAX_RANK;
+use crate::limits::MAX_JSON_DEPTH;
 use crate::{Error, Result};
-
-/// Leaves room for objects around a tensor of the highest rank.
-const MAX_DEPTH: usize = 2 * MAX_RANK;
 
 /// The only key of an object that holds bytes, in hexadecimal.
 pub(super) const BYTES_KEY: &str = "$bytes";
@@ -73,7 +70,7 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn value(&mut self, depth: usize) -> Result<Json<'a>> {
-        ensure!(depth <= MAX_DEPTH, Limit, "the JSON is nested deeper than the limit of {MAX_DEPTH} levels");
+        ensure!(depth <= MAX_JSON_DEPTH, Limit, "the JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels");
         Ok(match self.peek() {
             Some(b'[') => Json::List(self.sequence(b']', |parser| parser.value(depth + 1))?),
             Some(b'{') => {

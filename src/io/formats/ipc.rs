@@ -13,13 +13,13 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, MutableArrayData, RecordBatch, RecordBatchWriter, make_array};
 use arrow::buffer::Buffer;
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 use arrow::ipc::reader::{read_dictionary, read_footer_length, read_record_batch};
 use arrow::ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use arrow::ipc::{self, CompressionType};
 
 use crate::Result;
-use crate::io::agreement::batch_of;
+use crate::io::agreement::{batch_of, replace_dictionaries};
 use crate::io::producers::{decode_arrow_schema, decode_footer};
 use crate::io::source::{BATCH_BYTES, BATCH_ROWS, Batches, Sink, Source};
 use crate::io::weight::rows_within;
@@ -343,7 +343,7 @@ fn write_options(options: &mut Options) -> Result<IpcWriteOptions> {
 
 /// The file format cannot change a dictionary between batches, so it gets their values.
 pub(crate) fn create(file: File, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
-    let fields: Vec<_> = schema.fields().iter().map(without_dictionaries).collect();
+    let fields: Vec<_> = schema.fields().iter().map(|field| replace_dictionaries(field, DataType::clone)).collect();
     let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
     let writer = FileWriter::try_new_with_options(BufWriter::new(file), &schema, write_options(options)?)?;
     Ok(Box::new(IpcSink { writer, schema }))
@@ -352,18 +352,6 @@ pub(crate) fn create(file: File, schema: SchemaRef, options: &mut Options) -> Re
 pub(crate) fn create_stream(file: File, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
     let writer = StreamWriter::try_new_with_options(BufWriter::new(file), &schema, write_options(options)?)?;
     Ok(Box::new(IpcSink { writer, schema }))
-}
-
-fn without_dictionaries(field: &FieldRef) -> FieldRef {
-    let data_type = match field.data_type() {
-        DataType::Dictionary(_, values) => values.as_ref().clone(),
-        DataType::List(item) => DataType::List(without_dictionaries(item)),
-        DataType::LargeList(item) => DataType::LargeList(without_dictionaries(item)),
-        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(without_dictionaries(item), *size),
-        DataType::Struct(members) => DataType::Struct(members.iter().map(without_dictionaries).collect()),
-        _ => return field.clone(),
-    };
-    Arc::new(field.as_ref().clone().with_data_type(data_type))
 }
 
 struct IpcSink<W> {

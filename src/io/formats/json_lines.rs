@@ -24,9 +24,21 @@ use crate::{Result, TensorType};
 
 static NULL: Json<'static> = Json::Null;
 
-pub(crate) fn open(path: &Path, _options: &mut Options) -> Result<Arc<dyn Source>> {
+/// Opens files of one table, which are typed together, as if they were one file.
+pub(crate) fn open_all(paths: &[&Path]) -> Result<Vec<Arc<dyn Source>>> {
     let (mut inferred, mut keys) = (Inferred::default(), 0);
-    let index = RowIndex::scan(path, None, |text, _| {
+    let index = |path: &&Path| scan(path, &mut inferred, &mut keys).map_err(|error| error.in_place(path.display()));
+    let indices = paths.iter().map(index).collect::<Result<Vec<_>>>()?;
+    let (fields, bare) = inferred.columns().map_err(|error| error.in_place(paths[0].display()))?;
+    let schema = Arc::new(Schema::new(fields.clone()));
+    Ok(indices
+        .into_iter()
+        .map(|index| index.into_source(schema.clone(), Rows { fields: fields.clone(), bare }))
+        .collect())
+}
+
+fn scan(path: &Path, inferred: &mut Inferred, keys: &mut usize) -> Result<RowIndex> {
+    RowIndex::scan(path, None, |text, _| {
         if text.is_empty() {
             return Ok(());
         }
@@ -35,10 +47,8 @@ pub(crate) fn open(path: &Path, _options: &mut Options) -> Result<Arc<dyn Source
         let row = Json::parse(text)?;
         let is_table = matches!(row.as_list(), Some([Json::Object(_), ..]));
         ensure!(!is_table, Format, "expected an object on each line, but found a list of objects");
-        inferred.add_row(&row, &mut keys)
-    })?;
-    let (fields, bare) = inferred.columns()?;
-    Ok(index.into_source(Arc::new(Schema::new(fields.clone())), Rows { fields, bare }))
+        inferred.add_row(&row, keys)
+    })
 }
 
 pub(crate) fn create(file: File, schema: SchemaRef, _options: &mut Options) -> Result<Box<dyn Sink>> {

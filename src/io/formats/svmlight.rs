@@ -67,10 +67,6 @@ impl IndexRange {
     }
 }
 
-pub(crate) fn open(path: &Path, options: &mut Options) -> Result<Arc<dyn Source>> {
-    Ok(open_all(&[path], options)?.remove(0))
-}
-
 /// Opens files of one table. What they do not declare is found from all of them together, as in scikit-learn.
 pub(crate) fn open_all(paths: &[&Path], options: &mut Options) -> Result<Vec<Arc<dyn Source>>> {
     let given = Settings::read(options)?;

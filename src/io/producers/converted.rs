@@ -45,10 +45,6 @@ impl Column {
         Self { field, conversion: Some(Arc::new(move |array| decode(array, &ty)?.encode(Some(Form::Standard)))) }
     }
 
-    pub(super) fn cast(stored: &Field, to: DataType) -> Self {
-        Self::around(stored, to.clone(), false, move |array| Ok(arrow::compute::cast(array, &to)?))
-    }
-
     pub(super) fn of_members(stored: &Field, members: Vec<Self>) -> Self {
         let fields: Fields = members.iter().map(|member| member.field.clone()).collect();
         let data_type = DataType::Struct(fields.clone());

@@ -99,10 +99,6 @@ fn recognise(field: &Field, hints: Hints, place: &Place, survey: &mut Survey) ->
         (None, DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _)) => {
             Column::of_items(field, recognise(item, hints.item(), place, survey)?)
         }
-        // Polars' categoricals, which the Parquet encoder cannot take.
-        (None, DataType::Dictionary(keys, values)) if **values == DataType::Utf8View => {
-            Column::cast(field, DataType::Dictionary(keys.clone(), DataType::Utf8.into()))
-        }
         _ => Column::unchanged(field),
     };
     huggingface::add_labels(column, hints.feature)

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
@@ -37,10 +38,14 @@ impl Job {
         assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
-    /// The exit status and the standard error.
+    /// The exit status, or minus the signal that it died of, and the standard error.
     fn end(mut self) -> (Option<i32>, String) {
         wait_until(|| self.0.try_wait().unwrap().is_some());
-        (self.0.wait().unwrap().code(), std::io::read_to_string(self.0.stderr.take().unwrap()).unwrap())
+        let status = self.0.wait().unwrap();
+        (
+            status.code().or(status.signal().map(|signal| -signal)),
+            std::io::read_to_string(self.0.stderr.take().unwrap()).unwrap(),
+        )
     }
 }
 
@@ -127,8 +132,7 @@ fn a_full_standard_output_is_an_error() {
 
 #[test]
 fn an_interrupt_or_a_termination_leaves_only_what_was_there() {
-    for (signal, status, target) in [("INT", 130, "digits.parquet"), ("TERM", 143, "new.arrow"), ("INT", 130, "parts/")]
-    {
+    for (signal, status, target) in [("INT", -2, "digits.parquet"), ("TERM", 143, "new.arrow"), ("INT", -2, "parts/")] {
         let folder = Folder::new();
         let job = start_endless_copy(&folder, target);
         job.signal(signal);
@@ -145,7 +149,7 @@ fn an_interrupt_removes_spill_files() {
     let mut job = Job::start(&folder, &["sql", "--threads=1", "--memory-limit=16MB", sort]);
     job.wait_for_file(&folder, 1);
     job.signal("INT");
-    assert_eq!(job.end(), (Some(130), String::new()));
+    assert_eq!(job.end(), (Some(-2), String::new()));
     assert_eq!(folder.names(), ["digits.parquet"]);
 }
 

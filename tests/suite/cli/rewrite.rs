@@ -129,3 +129,27 @@ fn split_stratifies_or_keeps_groups_together() {
     let [a, b] = ["apart/a.parquet", "apart/b.parquet"].map(|name| BTreeSet::from_iter(labels(name)));
     assert!(a.is_disjoint(&b) && !a.is_empty() && !b.is_empty() && a.len() + b.len() == 10);
 }
+
+#[test]
+fn split_warns_of_the_parts_of_an_earlier_split() {
+    let folder = Folder::new();
+    folder.write("notes.txt", "");
+    folder.run("split digits.parquet --seed 1 --parts train=0.8,val=0.1,test=0.1 --output .").success();
+    let again = folder.run("split digits.parquet --seed 2 --parts train=0.8,test=0.2 --output .");
+    assert_eq!(again.status, Some(0));
+    assert!(again.stderr.starts_with(r#"warning: . also holds ["val.parquet"]"#), "{}", again.stderr);
+}
+
+#[test]
+fn json_files_are_lines_in_every_command() {
+    let folder = Folder::new();
+    folder.run("convert digits.parquet --output digits.json").success();
+    folder.run("diff digits.parquet digits.json").success();
+    assert_eq!(folder.ids("digits.json"), all_ids());
+    folder.write("list.json", r#"[{"id": 1}]"#);
+    folder.sql("", "SELECT * FROM 'list.json'").fails(1, &["list.json", "an object on each line"]);
+    for (name, advice) in [("a.tsv", "tab-separated"), ("a.csv", "only by SQL"), ("a.mtx.gz", "gzip")] {
+        folder.write(name, "id\n1\n");
+        folder.run(&format!("inspect {name}")).fails(1, &[name, advice]);
+    }
+}

@@ -119,3 +119,15 @@ fn bad_arguments_and_files_are_named() {
     folder.sql("--threads 0", "SELECT 1").fails(2, &["--threads"]);
     folder.sql("--memory-limit lots", "SELECT 1").fails(2, &["512MB", "lots"]);
 }
+
+#[test]
+fn chains_too_long_to_plan_are_refused() {
+    let folder = Folder::new();
+    let run = |script: String| folder.run_with_input(&["sql", "--format", "csv"], &script);
+    let sum = |terms| format!("SELECT {} AS total", vec!["1"; terms].join(" + "));
+    assert_eq!(run(sum(100)).success(), "total\n100\n");
+    for script in [sum(5000), format!("EXPLAIN {}", sum(1001)), format!("COPY ({}) TO 'sum.parquet'", sum(1001))] {
+        run(script).fails(1, &["deeper than the limit of 1000"]);
+    }
+    run(vec!["SELECT 1"; 2000].join(" UNION ALL ")).fails(1, &["2000 queries", "the limit is 500"]);
+}

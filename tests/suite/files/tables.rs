@@ -179,3 +179,47 @@ fn options_and_sizes_are_parsed_or_refused() {
         .iter()
         .for_each(|size| assert_refused(parse_size(size), &[size]));
 }
+
+fn words(numbers: std::ops::Range<usize>, data_type: &DataType) -> RecordBatch {
+    let words = StringArray::from_iter_values(numbers.map(|number| number.to_string()));
+    batch(vec![plain("word", cast(&words, data_type).unwrap())])
+}
+
+#[track_caller]
+fn assert_words(path: &Path, count: usize) {
+    let texts = read(path, "").unwrap().into_iter().map(|batch| cast(&batch["word"], &DataType::Utf8).unwrap());
+    let texts: Vec<_> = texts.collect();
+    let found =
+        texts.iter().flat_map(|texts| texts.as_string::<i32>().iter().map(|text| text.unwrap().parse().unwrap()));
+    assert_eq!(found.collect::<Vec<usize>>(), Vec::from_iter(0..count));
+}
+
+fn dictionary(keys: DataType, values: DataType) -> DataType {
+    DataType::Dictionary(keys.into(), values.into())
+}
+
+#[test]
+fn files_may_encode_their_categories_differently() {
+    let folder = tempfile::tempdir().unwrap();
+    let types = [
+        dictionary(DataType::Int8, DataType::Utf8),
+        dictionary(DataType::Int16, DataType::Utf8),
+        dictionary(DataType::UInt32, DataType::Utf8View),
+        DataType::LargeUtf8,
+    ];
+    for (nth, data_type) in types.iter().enumerate() {
+        store(&folder.path().join(format!("{nth}.arrows")), &words(nth * 100..(nth + 1) * 100, data_type));
+        assert_words(folder.path(), (nth + 1) * 100);
+    }
+}
+
+#[test]
+fn written_dictionaries_hold_the_values_of_all_batches() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("words.parquet");
+    for values in [DataType::Utf8, DataType::Utf8View, DataType::BinaryView] {
+        let narrow = dictionary(DataType::Int8, values);
+        write(&path, "", &[0..100, 100..200, 200..300].map(|numbers| words(numbers, &narrow))).unwrap();
+        assert_words(&path, 300);
+    }
+}

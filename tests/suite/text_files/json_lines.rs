@@ -5,7 +5,7 @@ use tensorcol::arrow::datatypes::Int64Type;
 use tensorcol::dataset::Dataset;
 use tensorcol::io::{ReadOptions, Table};
 
-use super::{Scratch, assert_refused, batch, plain, read, sparse_json, tensors, write};
+use super::{Scratch, assert_refused, batch, plain, read, rows_at, sparse_json, tensors, write};
 
 fn types(text: &str) -> Vec<String> {
     let file = Scratch::holding("t.jsonl", text);
@@ -109,5 +109,31 @@ fn errors_name_the_line() {
     ] {
         let text = format!("{}\n{line}\n", "{\"a\": [1]}\n".repeat(9000));
         assert_refused(read("bad.jsonl", text, ""), &format!("bad.jsonl: line 9002: {message}"));
+    }
+}
+
+#[test]
+fn shards_are_typed_together() {
+    for extension in ["jsonl", "json"] {
+        let folder = tempfile::tempdir().unwrap();
+        let store = |name: &str, text| std::fs::write(folder.path().join(format!("{name}.{extension}")), text).unwrap();
+        store("a", r#"{"n": 1, "t": null, "w": []}"#);
+        store("b", "");
+        store("c", r#"{"t": [[2]], "n": 0.5, "w": ["x"], "late": true}"#);
+        std::fs::write(folder.path().join("README.md"), "About").unwrap();
+        let wanted =
+            [r#"{"n": 1.0, "t": null, "w": [], "late": null}"#, r#"{"n": 0.5, "t": [[2]], "w": ["x"], "late": true}"#];
+        assert_eq!(rows_at(folder.path(), "").unwrap(), wanted);
+        store("d", r#"{"n": "one"}"#);
+        assert_refused(rows_at(folder.path(), ""), &format!("d.{extension}: line 1: column \"n\": expected a number"));
+    }
+}
+
+#[test]
+fn a_json_file_beside_other_data_is_no_shard() {
+    let file = Scratch::holding("a.jsonl", r#"{"n": 1}"#);
+    std::fs::write(file.0.with_file_name("dataset_info.json"), r#"{"rows": 1}"#).unwrap();
+    for options in ["", "format=jsonl"] {
+        assert_eq!(rows_at(file.0.parent().unwrap(), options).unwrap(), [r#"{"n": 1}"#]);
     }
 }

@@ -1,4 +1,4 @@
-//! The types of the columns, from every value in the file.
+//! The types of the columns, from every value in the files.
 
 use std::collections::HashMap;
 
@@ -7,12 +7,9 @@ use arrow::datatypes::{DataType, Field, Fields};
 use crate::array::json::Json;
 use crate::array::json::elements::Kind;
 use crate::array::nested::SparseParts;
-use crate::limits::MAX_RANK;
+use crate::limits::{MAX_JSON_KEYS, MAX_RANK};
 use crate::types::{Dims, Shown, shape};
 use crate::{Error, Result, TensorType};
-
-/// Each distinct key becomes a column with a value for every row, so objects used as maps would fill the memory.
-const MAX_KEYS: usize = 10_000;
 
 /// What the values at one place in the rows have in common.
 pub(super) enum Inferred {
@@ -138,7 +135,7 @@ impl Members {
 
     fn insert(&mut self, name: &str, keys: &mut usize) -> Result<usize> {
         *keys += 1;
-        ensure!(*keys <= MAX_KEYS, Limit, "the objects have more distinct keys than the limit of {MAX_KEYS}");
+        ensure!(*keys <= MAX_JSON_KEYS, Limit, "the objects have more distinct keys than the limit of {MAX_JSON_KEYS}");
         self.positions.insert(name.into(), self.members.len());
         self.members.push(Member { name: name.into(), inferred: Inferred::default(), last_object: 0 });
         Ok(self.members.len() - 1)

@@ -3,12 +3,9 @@
 use std::path::Path;
 
 use crate::io::formats::text_lines::{Blocks, Place, at_line};
-use crate::limits::MAX_DENSE_ELEMENTS;
+use crate::limits::MAX_MATRIX_MARKET_ROWS;
 use crate::types::shape;
 use crate::{DType, Result, TensorType};
-
-/// Empty rows take no room in a file, so its length does not bound them.
-const MAX_ROWS: usize = MAX_DENSE_ELEMENTS;
 
 words! {
     pub(super) enum Storage {
@@ -96,7 +93,11 @@ impl Header {
             }
             _ => bail!(Format, "expected the numbers of rows and columns, but found `{text:.80}`"),
         };
-        ensure!(rows <= MAX_ROWS, Limit, "the matrix has {rows} rows, and the limit is {MAX_ROWS}");
+        ensure!(
+            rows <= MAX_MATRIX_MARKET_ROWS,
+            Limit,
+            "the matrix has {rows} rows, and the limit is {MAX_MATRIX_MARKET_ROWS}"
+        );
         let square = rows == columns || self.symmetry == Symmetry::General;
         ensure!(square, Format, "a {} matrix must be square, but its shape is [{rows}, {columns}]", self.symmetry);
         let entries = match (entries, self.symmetry) {
