@@ -10,7 +10,10 @@ import os
 import tempfile
 import time
 import timeit
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,16 +23,20 @@ import tensorcol as tc
 BATCH_SIZE, WIDTH = 256, 384
 
 
-def round_trips():
+def round_trip(column: tc.Column) -> tc.Column:
+    return tc.column(column.to_numpy())
+
+
+def round_trips() -> None:
     for rows in 10, 10_000, 1_000_000:
         array = np.zeros((rows, WIDTH), np.float32)
         column = tc.column(array)
-        assert np.shares_memory(tc.column(column.to_numpy()).to_numpy(), array)
-        seconds = min(timeit.repeat(lambda column=column: tc.column(column.to_numpy()), number=200, repeat=5)) / 200
+        assert np.shares_memory(round_trip(column).to_numpy(), array)
+        seconds = min(timeit.repeat(partial(round_trip, column), number=200, repeat=5)) / 200
         print(f"to NumPy and back, {rows:>9,} x {WIDTH} float32: {seconds * 1e6:.0f} us")
 
 
-def time_epochs(name, batches_of, table, epochs):
+def time_epochs(name: str, batches_of: Callable[[int], Iterable[Any]], table: pa.Table, epochs: int) -> float:
     """The best epoch, each of which must deliver every row once, with its own embedding."""
     firsts = table["embedding"].combine_chunks().storage.values.to_numpy().reshape(len(table), -1)[:, 0]
     expected, times = dict(zip(table["id"].to_pylist(), firsts.tolist(), strict=True)), []
@@ -43,7 +50,7 @@ def time_epochs(name, batches_of, table, epochs):
     return min(times)
 
 
-def shuffled_epochs(path, epochs):
+def shuffled_epochs(path: Path, epochs: int) -> None:
     os.environ["HF_HUB_OFFLINE"] = "1"
     import datasets
 
@@ -58,7 +65,7 @@ def shuffled_epochs(path, epochs):
         datasets.Dataset(pa.table(lists.columns, lists.column_names)).save_to_disk(cache)
         dataset = datasets.load_from_disk(cache).with_format("numpy")
 
-        def batches_of(epoch):
+        def batches_of(epoch: int) -> Iterable[Any]:
             return dataset.shuffle(seed=epoch, keep_in_memory=True).iter(BATCH_SIZE)
 
         theirs = time_epochs(f"datasets {datasets.__version__}", batches_of, table, epochs)

@@ -9,7 +9,7 @@ use pyo3_arrow::{PyArray, PyChunkedArray};
 use tensorcol::arrow::array::{Array as _, ArrayRef, AsArray, RecordBatch, StructArray, new_empty_array};
 use tensorcol::arrow::compute::concat;
 use tensorcol::arrow::datatypes::{Field, FieldRef};
-use tensorcol::{DType, ErrorKind, TensorArray, TensorType, compute, label_names, with_label_names};
+use tensorcol::{DType, ErrorKind, Layout, TensorArray, TensorType, compute, label_names, with_label_names};
 
 use crate::errors::{Failure, Result};
 
@@ -131,6 +131,19 @@ impl Array {
 
     fn flat_values(&self) -> Result<Self> {
         Ok(Self::plain(self.tensors()?.flat_values().clone()))
+    }
+
+    /// The address, element type and shape of a fixed column of numbers without nulls. It lives as long as `self`.
+    fn memory(&self) -> Option<(usize, &'static str, Vec<usize>)> {
+        let found = TensorType::from_field(&self.field).ok()?;
+        let (dtype, shape) = (found.dtype(), [vec![self.array.len()], found.shape()?].concat());
+        let is_number = (dtype.is_integer() || dtype.is_float()) && !self.array.data_type().is_decimal();
+        if !is_number || found.layout() != Layout::Fixed {
+            return None;
+        }
+        let tensors = self.tensors().ok().filter(|tensors| tensors.nulls().is_none())?;
+        let values = Some(tensors.flat_values().to_data()).filter(|values| values.null_count() == 0)?;
+        Some((values.buffers().first()?.as_ptr().expose_provenance(), dtype.name(), shape))
     }
 
     fn as_fixed(&self, rows: usize, shape: Vec<i64>) -> Result<Self> {

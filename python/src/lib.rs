@@ -13,6 +13,10 @@ mod work;
 
 use pyo3::prelude::*;
 
+/// It asks for huge pages, as NumPy does; with the system allocator, page faults take longer than most kernels.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
@@ -29,5 +33,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(matrix::from_csr, module)?)?;
     module.add_function(wrap_pyfunction!(matrix::to_coo, module)?)?;
     module.add_function(wrap_pyfunction!(matrix::to_csr, module)?)?;
+    module.py().import("atexit")?.call_method1("register", (wrap_pyfunction!(sql::end_queries, module)?,))?;
     module.add_function(wrap_pyfunction!(sql::sql, module)?)
 }

@@ -2,7 +2,8 @@
 
 use std::num::NonZero;
 use std::sync::mpsc::sync_channel;
-use std::sync::{Arc, Mutex, TryLockError};
+use std::sync::{Arc, Mutex, PoisonError, TryLockError, Weak};
+use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt};
 use pyo3::exceptions::PyKeyboardInterrupt;
@@ -25,12 +26,49 @@ use crate::errors::{Failure, Result};
 use crate::tables::Source;
 use crate::work::{ProcessBound, STACK_BYTES, wait};
 
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+
+type SharedState = Mutex<ProcessBound<State>>;
+
+/// What [`end_queries`] needs of each query. It is locked only under the interpreter's lock, so never across a fork.
+static QUERIES: Mutex<Vec<Query>> = Mutex::new(Vec::new());
+
+struct Query {
+    process: u32,
+    state: Weak<SharedState>,
+    /// Lives until the last thread of the query has ended.
+    threads: Weak<()>,
+}
+
+/// For `atexit`. A thread that reads or frees Python's data while the interpreter is finalizing aborts the process.
+#[pyfunction]
+pub fn end_queries(py: Python<'_>) {
+    let queries = std::mem::take(&mut *QUERIES.lock().unwrap_or_else(PoisonError::into_inner));
+    py.detach(move || {
+        let deadline = Instant::now() + EXIT_PATIENCE;
+        for query in queries.iter().filter(|query| query.process == std::process::id()) {
+            if let Some(Ok(mut state)) = query.state.upgrade().as_deref().map(Mutex::try_lock) {
+                *state = ProcessBound::new(State::Failed);
+            }
+            while query.threads.strong_count() > 0 && Instant::now() < deadline {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+        }
+    });
+}
+
 /// A runtime whose drop cancels its tasks without waiting, since one of them may be waiting for the interpreter.
 struct Threads(Option<Runtime>);
 
 impl Threads {
-    fn start(count: usize) -> Result<Self> {
-        let mut builder = Builder::new_multi_thread();
+    fn start(count: usize, state: &Arc<SharedState>) -> Result<Self> {
+        let (mut builder, token) = (Builder::new_multi_thread(), Arc::new(()));
+        let mut queries = QUERIES.lock().unwrap_or_else(PoisonError::into_inner);
+        queries.retain(|query| query.threads.strong_count() > 0);
+        let (state, threads) = (Arc::downgrade(state), Arc::downgrade(&token));
+        queries.push(Query { process: std::process::id(), state, threads });
+        // Each thread keeps the runtime's callbacks, and with them the token, until it ends.
+        builder.on_thread_stop(move || drop(token.clone()));
         builder.worker_threads(count).thread_name("tensorcol-sql").thread_stack_size(STACK_BYTES).enable_time();
         Ok(Self(Some(builder.build()?)))
     }
@@ -69,11 +107,14 @@ pub fn sql(
     let count = threads.map_or_else(std::thread::available_parallelism, Ok).map_or(1, NonZero::get);
     let memory_limit = memory_limit.map(tensorcol::io::parse_size).transpose()?;
     let options = memory_limit.into_iter().fold(SessionOptions::default(), SessionOptions::with_memory_limit);
-    let threads = Threads::start(count)?;
+    let state = Arc::new(Mutex::new(ProcessBound::new(State::Failed)));
+    let threads = Threads::start(count, &state)?;
     let batches = threads.run(py, start(query, sources, options.with_threads(count)))?;
-    let schema = batches.schema();
-    let state = State::Open { batches, threads, is_untouched: true };
-    Ok(Stream { schema, state: Arc::new(Mutex::new(ProcessBound::new(state))) })
+    let stream = Stream { schema: batches.schema(), state };
+    stream.with_state(|state| {
+        *state = State::Open { batches, threads, is_untouched: true };
+        Ok(stream.clone())
+    })
 }
 
 /// Runs all statements but the last to their end. So does a last one that writes, whose result nobody may read.
@@ -116,7 +157,7 @@ enum State {
 #[derive(Clone)]
 pub struct Stream {
     schema: SchemaRef,
-    state: Arc<Mutex<ProcessBound<State>>>,
+    state: Arc<SharedState>,
 }
 
 impl Stream {

@@ -43,6 +43,8 @@ def _owned(value: Any) -> Any:
 
 def batch_value(array: Array) -> Any:
     """Writable arrays: NumPy's, masked if anything is null, SciPy's for sparse rows, and pyarrow's for other types."""
+    if (shared := _exporting.shared_numbers(array)) is not None:
+        return shared.copy()
     tensors = as_column(array)
     if tensors is None:
         if array.members() is None:

@@ -44,9 +44,11 @@ pa.register_extension_type(SparseTensorType(pa.struct([]), b"{}"))
 
 def dtype_name(dtype: Any) -> str:
     """The engine's name for an element type given as text or as anything that `numpy.dtype` takes."""
-    if isinstance(dtype, str):
-        return dtype
-    found = np.dtype(dtype)
+    try:
+        found = np.dtype(dtype)
+    except TypeError:
+        # The engine knows `string`, and lists its names if this is none of them.
+        return str(dtype)
     return {"U": "string", "T": "string", "S": "bytes"}.get(found.kind, found.name)
 
 

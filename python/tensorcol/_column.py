@@ -174,6 +174,12 @@ class Column:
     __pow__, __rpow__ = _operator("tensor_power"), _operator("tensor_power", reflected=True)
     __gt__, __lt__ = _operator("tensor_greater"), _operator("tensor_less")
 
+    def __ge__(self, other: Any) -> "Column":
+        return _is_neither_less_nor_nan(self, other)
+
+    def __le__(self, other: Any) -> "Column":
+        return _is_neither_less_nor_nan(other, self)
+
     def __matmul__(self, other: Any) -> "Column":
         return Column(call("tensor_matmul", [constant(self), constant(other)]))
 
@@ -216,6 +222,15 @@ class Column:
 
     def _repr_html_(self) -> str:
         return html_table(self._heading(), self._shown_rows())
+
+
+def _is_neither_less_nor_nan(a: Any, b: Any) -> Column:
+    operands = aligned(a, b)
+    fails = Column(call("tensor_less", operands))
+    for operand in operands:
+        if _exporting.type_of(operand[0])[1].startswith("float"):
+            fails += Column(call("tensor_isnan", [operand]))
+    return fails < True
 
 
 def html_table(caption: str, rows: list[tuple[str, str]]) -> str:

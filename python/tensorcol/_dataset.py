@@ -13,6 +13,7 @@ import pyarrow as pa
 from . import _native
 from ._batches import batch_value, describe, row_records
 from ._column import Column, html_table
+from ._indexing import is_array
 from ._operands import integer, option_text, slice_bounds
 from ._parts import NDArray
 
@@ -112,11 +113,14 @@ class Dataset:
         return np.asarray(rows[0]) if self._is_row() else rows
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, list) or getattr(key, "ndim", 0) > 0:
-            return batch_value(self._take(key))
-        items = key if isinstance(key, tuple) else (key,)
-        view = self.view(*items)
-        return view if all(isinstance(item, str) for item in items) else view.read()
+        items = list(key) if isinstance(key, tuple) else [key]
+        place = next((place for place, item in enumerate(items) if not isinstance(item, str)), None)
+        if place is None:
+            return self.view(*items)
+        if self._is_row() or not is_array(items[place]):
+            return self.view(*items).read()
+        rows, items[place] = items[place], slice(None)
+        return batch_value(self.view(*items)._take(rows))
 
     def _take(self, rows: Any) -> _native.Array:
         return self._unwrapped(self._native_view().take([integer(row, "a row number") for row in rows]))

@@ -11,7 +11,7 @@ from . import _native
 from ._buffers import nulls_of, numpy_values
 from ._frameworks import SCIPY
 from ._native import Array
-from ._parts import NDArray, Parts, RaggedParts, SparseParts
+from ._parts import Memory, NDArray, Parts, RaggedParts, SparseParts
 
 _NULL_ROW_ADVICE = "is null; drop such rows, or call to_numpy with masked=True or a fill"
 
@@ -41,8 +41,19 @@ def _complete(values: Any) -> Any:
     return values
 
 
+def shared_numbers(array: Array) -> NDArray | None:
+    """A read-only view of a fixed column of numbers without nulls, which is the common case and needs no pyarrow."""
+    if (memory := array.memory()) is None:
+        return None
+    address, dtype, shape = memory
+    interface = {"version": 3, "data": (address, True), "typestr": np.dtype(dtype).str, "shape": tuple(shape)}
+    return np.asarray(Memory(array, interface))
+
+
 def fixed_values(array: Array) -> NDArray:
     """A fixed column as one array, which is a masked one if anything is null."""
+    if (shared := shared_numbers(array)) is not None:
+        return shared
     values = pa.array(array.flat_values())
     shape = (len(array), *(size or 0 for size in type_of(array)[2]))
     dense = numpy_values(values).reshape(shape)
@@ -57,9 +68,11 @@ def fixed_values(array: Array) -> NDArray:
 
 def complete_values(array: Array) -> NDArray:
     """A fixed column without nulls as one array."""
-    refuse_null_rows(storage_of(array))
-    _complete(pa.array(array.flat_values()))
-    return fixed_values(array)
+    values = fixed_values(array)
+    if isinstance(values, np.ma.MaskedArray):
+        refuse_null_rows(storage_of(array))
+        _complete(pa.array(array.flat_values()))
+    return values
 
 
 def _is_list(values: Any) -> bool:

@@ -142,13 +142,17 @@ any, all = _reduction("any"), _reduction("all")
 stack, concat = _join("stack"), _join("concat")
 
 
-def _json(nested: Any) -> str:
+def _json(nested: Any) -> tuple[str, np.dtype[Any] | None]:
+    """Nested lists as text, with the type of the NumPy arrays among them, which the text loses."""
+    dtypes = []
+
     def plain(value: Any) -> Any:
         if not isinstance(value, np.ndarray | np.generic):
             raise TypeError(f"expected nested lists of booleans, numbers or text, but found {value!r}")
+        dtypes.append(value.dtype)
         return value.tolist()
 
-    return json.dumps(nested, default=plain)
+    return json.dumps(nested, default=plain), np.result_type(*set(dtypes)) if dtypes else None
 
 
 @documented
@@ -162,8 +166,10 @@ def ragged(
     value: Any, dtype: Any = None, ragged_rank: int | None = None, inner_shape: Sequence[int] | None = None
 ) -> Column:
     """Nested lists become one row. For a row of each item, use `column`."""
-    given = literal(_json(value)) if isinstance(value, list | tuple) else constant(value)
-    return run("ragged", given, *literals(named_dtype(dtype), ragged_rank, inner_shape))
+    if isinstance(value, list | tuple):
+        value, found = _json(value)
+        dtype = found if dtype is None else dtype
+    return run("ragged", constant(value), *literals(named_dtype(dtype), ragged_rank, inner_shape))
 
 
 @documented

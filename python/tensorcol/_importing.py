@@ -108,8 +108,22 @@ def _from_ragged(parts: RaggedParts) -> Array:
     return Array.from_array(items).standard()
 
 
+def _is_nested(row: Any) -> bool:
+    """Whether pyarrow can read a row: plain values and lists, at most of NumPy's vectors."""
+    while isinstance(row, list | tuple) and row:
+        row = row[0]
+        if isinstance(row, np.ndarray):
+            return row.ndim == 1
+    return row is None or isinstance(row, (list, tuple, *PLAIN_TYPES))
+
+
+def _dense_row(row: Any) -> NDArray:
+    # An empty list has no element type, and booleans give way to any other.
+    return np.zeros(0, bool) if isinstance(row, list) and not row else np.asanyarray(row)
+
+
 def _from_rows(rows: list[Any]) -> Array:
-    if all(row is None or isinstance(row, (list, tuple, *PLAIN_TYPES)) for row in rows):
+    if all(map(_is_nested, rows)):
         return _from_nested(rows)
     parts = [None if row is None else _parts(row) for row in rows]
     if any(isinstance(row, SparseParts) for row in parts):
@@ -117,7 +131,7 @@ def _from_rows(rows: list[Any]) -> Array:
     if any(isinstance(row, RaggedParts) for row in parts):
         nested = [None if row is None else pa.array(import_column(row).storage()) for row in rows]
         return _from_lists(nested)
-    return _from_dense_rows([None if row is None else np.asanyarray(row) for row in parts])
+    return _from_dense_rows([None if row is None else _dense_row(row) for row in parts])
 
 
 def _from_nested(rows: list[Any]) -> Array:

@@ -11,7 +11,8 @@ from ._operands import call, constant, index_text, integer, literal
 from ._parts import NDArray
 
 
-def _is_array(item: object) -> bool:
+def is_array(item: object) -> bool:
+    """Whether an index lists positions."""
     return isinstance(item, list | range) or getattr(item, "ndim", 0) > 0
 
 
@@ -41,7 +42,7 @@ def _expanded(key: Any, axes: int) -> list[Any]:
 
 
 def _pick_rows(array: Array, item: Any) -> Array:
-    if _is_array(item):
+    if is_array(item):
         return array.take_rows(native_values(_positions(item, len(array))))
     if isinstance(item, slice):
         start, stop, step = item.indices(len(array))
@@ -61,11 +62,11 @@ def index(array: Array, key: Any) -> Array | list[Any]:
     first, *inner = items
     picked = _pick_rows(array, first)
     for axis, item in enumerate(inner):
-        if _is_array(item):
+        if is_array(item):
             if sum(not isinstance(other, slice) for other in items) > 1:
                 raise IndexError("an array that indexes inside the rows goes with slices only; index in two steps")
             picked = call("tensor_take", [(picked, False), constant(_positions(item, dims[axis])), literal(axis)])
             inner[axis] = slice(None)
     if any(item != slice(None) for item in inner):
         picked = call("tensor_slice", [(picked, False), literal(index_text(inner))])
-    return picked if _is_array(first) or isinstance(first, slice) else row_values(picked)
+    return picked if is_array(first) or isinstance(first, slice) else row_values(picked)

@@ -42,14 +42,15 @@ class RaggedParts:
 Parts: TypeAlias = NDArray | SparseParts | RaggedParts
 
 
-class _Unlocked:
-    def __init__(self, array: NDArray) -> None:
-        self.owner = array
-        self.__array_interface__ = {**array.__array_interface__, "data": (array.ctypes.data, False)}
+class Memory:
+    """An address for `numpy.asarray`, which keeps this object, and so the owner, alive."""
+
+    def __init__(self, owner: object, interface: dict[str, Any]) -> None:
+        self._owner, self.__array_interface__ = owner, interface
 
 
 def for_dlpack(array: NDArray) -> NDArray:
     """The same memory without the read-only flag, which DLPack before 1.0 cannot express and NumPy will not drop."""
     if array.dtype == object:
         raise TypeError("DLPack carries booleans and numbers, but not text or bytes")
-    return np.asarray(_Unlocked(array))
+    return np.asarray(Memory(array, {**array.__array_interface__, "data": (array.ctypes.data, False)}))

@@ -10,6 +10,7 @@ from . import _native
 from ._column import Column, column
 from ._frameworks import NUMPY, is_instance
 from ._functions import run
+from ._importing import import_arrow
 from ._operands import axes_and_options, literal, rows
 from ._parts import NDArray
 from ._records import rebuild_like, shape_of
@@ -19,22 +20,30 @@ def _is_pandas(value: object) -> bool:
     return is_instance(value, "pandas.DataFrame", "pandas.Series")
 
 
+def _is_sequence(value: Any) -> bool:
+    """Whether a value has only the axis of its rows."""
+    if is_instance(value, "pyarrow.Array", "pyarrow.ChunkedArray", "polars.Series"):
+        found = import_arrow(value[:0]).tensor_type()
+        return found is None or not found[2]
+    return isinstance(value, list | tuple | range)
+
+
 def _picks_itself(value: object) -> bool:
     """These can hold labels, or elements that no tensor can, so they are given positions to pick."""
     tables = "pyarrow.Table", "pyarrow.RecordBatch", "polars.DataFrame"
-    return isinstance(value, list | tuple) or _is_pandas(value) or is_instance(value, *tables, *NUMPY.dense_classes)
+    return _is_sequence(value) or _is_pandas(value) or is_instance(value, *tables, *NUMPY.dense_classes)
 
 
 def _sizes(value: Any) -> tuple[int | None, ...]:
-    return (len(value),) if isinstance(value, list | tuple) else shape_of(value)
+    return (len(value),) if _is_sequence(value) else shape_of(value)
 
 
 def _pick(value: Any, positions: NDArray, axis: int) -> Any:
-    if isinstance(value, list | tuple):
-        return type(value)(value[position] for position in positions.tolist())
+    if isinstance(value, list | tuple | range):
+        return [value[position] for position in positions.tolist()]
     if _is_pandas(value) or isinstance(value, np.ndarray):
         return value.take(positions, axis=axis)
-    if is_instance(value, "polars.DataFrame"):
+    if is_instance(value, "polars.DataFrame", "polars.Series"):
         return value[:, positions] if axis else value[positions]
     return value.select(positions.tolist()) if axis else value.take(positions)
 

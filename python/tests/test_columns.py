@@ -104,6 +104,12 @@ def test_arrays_of_differing_shapes():
         ]
 
 
+def test_lists_among_arrays():
+    assert tc.column([np.ones(2, np.uint8), []]).dtype == np.uint8
+    clips = tc.column([[GRIDS[0]], [GRIDS[1], GRIDS[2]]])
+    assert (clips.shape, clips.to_list()) == ((2, None, 2, 3), [GRIDS[:1].tolist(), GRIDS[1:3].tolist()])
+
+
 def test_null_rows_never_become_nan():
     column = tc.column([np.array([1.0, np.nan]), None])
     assert column.is_null().tolist() == [False, True]

@@ -23,6 +23,7 @@ def test_indexing(digits_path, digits):
     np.testing.assert_array_equal(dataset["image"][-1, 2:4, 0], images[-1, 2:4, 0], strict=True)
     np.testing.assert_array_equal(dataset.view("image", np.s_[::-500]), images[::-500], strict=True)
     np.testing.assert_array_equal(dataset[[7, 1, 7]]["image"], images[[7, 1, 7]])
+    np.testing.assert_array_equal(dataset["image", [7, -1], 2], images[[7, -1], 2])
     assert dataset[np.int64(5)].keys() == digits.keys() and dataset[5]["label"] == digits["label"][5]
     assert dataset[10:12]["id"].tolist() == [record["id"] for record in dataset.view(np.s_[10:12])] == [10, 11]
     for key in 1797, "absent", 1.5, ("image", 0, 8):

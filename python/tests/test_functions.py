@@ -71,7 +71,7 @@ def test_every_function_of_the_table_is_there_and_documented():
 
 
 @pytest.mark.parametrize(
-    "apply", [operator.add, operator.sub, operator.mul, operator.truediv, operator.pow, operator.lt]
+    "apply", [operator.add, operator.sub, operator.mul, operator.truediv, operator.pow, operator.lt, operator.ge]
 )
 @pytest.mark.parametrize("other", [2, 0.5, np.int16(2), np.float64(2), [1, 2, 3], X[0], X, X[:, :1, :1]], ids=np.shape)
 def test_operators_promote_and_broadcast_as_numpy_does(apply, other):
@@ -87,6 +87,7 @@ def test_operators_promote_and_broadcast_as_numpy_does(apply, other):
 def test_negation_and_equality():
     for array in X, np.array([[0, 1]], np.uint8):
         np.testing.assert_array_equal((-tc.column(array)).to_numpy(), -array, strict=True)
+    assert (tc.column([[np.nan, 1, 2]]) <= 1).to_list() == [[False, True, False]]
     column = tc.column([[1, 2], None, [3, 4]])
     assert (column == [1.0, 2.0]).to_list() == [True, None, False]
     assert (column != [1, 2]).to_list() == [False, None, True]
@@ -99,7 +100,8 @@ def test_constructors_make_one_row():
     assert tc.full([2], 7, np.uint8).to_list() == [[7, 7]]
     assert tc.sparse([4, 1, 4], [1, 2, 3], 6).to_list() == [{"shape": [6], "indices": [1, 4], "values": [2, 4]}]
     lists = tc.ragged([[1, 2], [], np.array([3])])
-    assert (lists.layout, lists.dtype, lists.to_list()) == ("ragged", np.int32, [[[1, 2], [], [3]]])
+    assert (lists.layout, lists.dtype, lists.to_list()) == ("ragged", np.int64, [[[1, 2], [], [3]]])
+    assert (tc.ragged([[1], []]).dtype, tc.ragged([np.ones(1), []]).dtype) == (np.int32, np.float64)
     assert tc.ragged([[[1, 2]], []], ragged_rank=1).shape == (1, None, None, 2)
     assert tc.ragged([[float("inf")], []]).to_list() == [[[np.inf], []]]
     assert tc.row_lengths(lists).to_list() == [[2, 0, 1]]
@@ -176,6 +178,8 @@ def test_shuffle_in_numpys_order_keeps_each_kind():
     assert moved[5] == [LISTS[row] for row in order]
     np.testing.assert_array_equal(moved[6], dates[order], strict=True)
     assert moved[7]["a"].to_pylist() == moved[8]["a"].to_list() == order.tolist()
+    days, numbers = tc.shuffle(pa.array(dates), pl.Series(range(4)), seed=7, order="numpy")
+    assert (days.to_pylist(), numbers.to_list()) == (dates[order].tolist(), order.tolist())
 
 
 @pytest.mark.parametrize("order", ["keyed", "numpy", "mars"])

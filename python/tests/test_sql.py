@@ -2,6 +2,8 @@ import contextlib
 import itertools
 import multiprocessing
 import signal
+import subprocess
+import sys
 import threading
 
 import datafusion
@@ -55,6 +57,20 @@ def test_an_endless_stream_flows_through():
     batch = pa.record_batch({"t": tc.column(np.ones((10_000, 2))).to_arrow()})
     endless = pa.RecordBatchReader.from_batches(batch.schema, itertools.repeat(batch))
     assert set(next(iter(tc.sql("SELECT tensor_sum(t) AS total FROM x", x=endless)))["total"]) == {2}
+
+
+def test_the_interpreter_can_exit_while_a_stream_is_being_read():
+    script = """
+import time, numpy as np, pyarrow as pa, tensorcol as tc
+def batches():
+    while True:
+        yield pa.record_batch({"a": np.arange(10_000)})
+        time.sleep(0.02)
+unfinished = iter(tc.sql("FROM x SELECT a", x=pa.RecordBatchReader.from_batches(pa.schema({"a": "int64"}), batches())))
+next(unfinished)
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")
 
 
 def test_nothing_is_silently_read_twice():
