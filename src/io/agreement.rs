@@ -69,6 +69,8 @@ fn retyped(field: &Field, data_type: &DataType) -> Field {
 }
 
 /// `field` with each dictionary, at any depth, turned into the type that `replace` gives for its type of values.
+///
+/// None stays marked as ordered, as merging batches and encoding Parquet both list the values as they come.
 pub(super) fn replace_dictionaries(field: &Field, replace: fn(&DataType) -> DataType) -> Field {
     let inner = |field: &FieldRef| Arc::new(replace_dictionaries(field, replace));
     let data_type = match field.data_type() {
@@ -80,7 +82,7 @@ pub(super) fn replace_dictionaries(field: &Field, replace: fn(&DataType) -> Data
         DataType::Struct(members) => DataType::Struct(members.iter().map(inner).collect()),
         other => other.clone(),
     };
-    field.clone().with_data_type(data_type)
+    field.clone().with_data_type(data_type).with_dict_is_ordered(false)
 }
 
 /// Narrow keys, which pandas picks for each file, overflow when the values of several batches meet in a row group, and

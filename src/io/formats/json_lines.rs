@@ -17,7 +17,7 @@ use crate::array::encode::list;
 use crate::array::json::Json;
 use crate::array::nested::{from_trees, nulls_of, split_lists};
 use crate::io::source::{Sink, Source};
-use crate::limits::check_expansion;
+use crate::limits::{MAX_RANK, check_expansion};
 use crate::options::Options;
 use crate::types::field::is_declared;
 use crate::{Result, TensorType};
@@ -38,7 +38,7 @@ pub(crate) fn open_all(paths: &[&Path]) -> Result<Vec<Arc<dyn Source>>> {
 }
 
 fn scan(path: &Path, inferred: &mut Inferred, keys: &mut usize) -> Result<RowIndex> {
-    RowIndex::scan(path, None, |text, _| {
+    let index = RowIndex::scan(path, None, |text, _| {
         if text.is_empty() {
             return Ok(());
         }
@@ -48,7 +48,10 @@ fn scan(path: &Path, inferred: &mut Inferred, keys: &mut usize) -> Result<RowInd
         let is_table = matches!(row.as_list(), Some([Json::Object(_), ..]));
         ensure!(!is_table, Format, "expected an object on each line, but found a list of objects");
         inferred.add_row(&row, keys)
-    })
+    })?;
+    let depth = inferred.list_depth();
+    ensure!(depth <= MAX_RANK, Limit, "lists are nested {depth} deep, and the limit is {MAX_RANK}");
+    Ok(index)
 }
 
 pub(crate) fn create(file: File, schema: SchemaRef, _options: &mut Options) -> Result<Box<dyn Sink>> {

@@ -223,3 +223,13 @@ fn written_dictionaries_hold_the_values_of_all_batches() {
         assert_words(&path, 300);
     }
 }
+
+#[test]
+fn categories_are_not_said_to_have_an_order_that_was_lost() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, words) = (folder.path().join("a.arrows"), words(0..3, &dictionary(DataType::Int8, DataType::Utf8)));
+    let ordered = words.schema().field(0).clone().with_dict_is_ordered(true);
+    write(&path, "", &[batch(vec![(ordered, words["word"].clone())])]).unwrap();
+    let stored = tensorcol::arrow::ipc::reader::StreamReader::try_new(File::open(path).unwrap(), None).unwrap();
+    assert_eq!(stored.schema().field(0).dict_is_ordered(), Some(false));
+}

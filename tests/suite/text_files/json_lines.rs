@@ -137,3 +137,10 @@ fn a_json_file_beside_other_data_is_no_shard() {
         assert_eq!(rows_at(file.0.parent().unwrap(), options).unwrap(), [r#"{"n": 1}"#]);
     }
 }
+
+#[test]
+fn lists_nest_as_deep_as_a_tensor_has_axes() {
+    let line = |depth| format!(r#"{{"a": {}1{}}}"#, "[".repeat(depth), "]".repeat(depth));
+    assert_eq!(read("t.jsonl", line(32), "").unwrap(), [line(32)]);
+    assert_refused(read("t.jsonl", line(33), ""), "t.jsonl: lists are nested 33 deep, and the limit is 32");
+}

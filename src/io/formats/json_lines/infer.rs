@@ -94,6 +94,15 @@ impl Inferred {
         })
     }
 
+    /// The most lists that lie inside one another, with or without objects between them.
+    pub(super) fn list_depth(&self) -> usize {
+        match self {
+            Self::List(item) => 1 + item.list_depth(),
+            Self::Object(object) => object.members.iter().map(|member| member.inferred.list_depth()).max().unwrap_or(0),
+            Self::Elements(_) | Self::Sparse(..) => 0,
+        }
+    }
+
     fn field(&self, name: &str) -> Result<Field> {
         let data_type = match self {
             Self::Elements(kind) => kind.dtype().to_arrow(),
