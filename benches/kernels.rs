@@ -9,6 +9,11 @@ use rand_mt::Mt;
 use tensorcol::compute::{self, PadMode, Reduction, Side};
 use tensorcol::{DType, Indices, Number, Offsets, Result, TensorArray, TensorBuilder};
 
+/// The allocator of the command line and the Python package. Like NumPy's, it asks for huge pages.
+#[cfg(feature = "cli")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Kernels that read one column.
 struct Kernels<'a>(BenchmarkGroup<'a, WallTime>);
 

@@ -109,12 +109,19 @@ pub(crate) fn without_nulls(values: &ArrayRef) -> Result<ArrayRef> {
 
 /// Which values differ from the fill of a sparse tensor: zero, false or empty.
 pub(crate) fn nonzero(values: &ArrayRef) -> Result<BooleanBuffer> {
-    let measured = if DType::from_arrow(values.data_type())?.is_text() {
+    let dtype = DType::from_arrow(values.data_type())?;
+    if dtype == DType::Bool {
+        return Ok(values.as_boolean().values().clone());
+    }
+    let measured = if dtype.is_text() {
         arrow::compute::kernels::length::length(values)?
     } else {
-        values.clone()
+        to_dtype(values, dtype.working_type())?
     };
-    Ok(to_dtype(&measured, DType::Bool)?.as_boolean().values().clone())
+    Ok(with_number!(DType::from_arrow(measured.data_type())?, T => {
+        let values = slice::<T>(&measured);
+        BooleanBuffer::collect_bool(values.len(), |at| values[at] != T::default())
+    }))
 }
 
 /// `count` zeros, falses or empty strings.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrow::array::{Array, ArrayData, ArrayRef, UInt64Array, make_array};
 use arrow::buffer::{Buffer, ScalarBuffer};
 use arrow::datatypes::ArrowNativeType;
+use bytemuck::Pod;
 
 use super::convert::{pack, to_dtype};
 use super::element::{Element, slice, with_number};
@@ -32,7 +33,7 @@ struct Lanes<T: ArrowNativeType> {
     out: Vec<T>,
 }
 
-impl<T: ArrowNativeType> Moves for Lanes<T> {
+impl<T: ArrowNativeType + Pod> Moves for Lanes<T> {
     fn range(&mut self, source: usize, range: Range<usize>) {
         self.out.extend_from_slice(&self.sources[source][range]);
     }
@@ -106,7 +107,7 @@ pub(crate) struct Gather {
 impl Gather {
     /// All `sources` must hold `dtype`.
     pub(crate) fn new(dtype: DType, sources: &[&ArrayRef]) -> Result<Self> {
-        fn lanes<T: ArrowNativeType>(sources: &[ArrayRef]) -> Box<dyn Moves> {
+        fn lanes<T: ArrowNativeType + Pod>(sources: &[ArrayRef]) -> Box<dyn Moves> {
             let view = |data: ArrayData| ScalarBuffer::<T>::new(data.buffers()[0].clone(), data.offset(), data.len());
             Box::new(Lanes { sources: sources.iter().map(|source| view(source.to_data())).collect(), out: Vec::new() })
         }

@@ -106,7 +106,11 @@ impl Offsets {
 
     /// The first row whose length differs in `other`.
     pub(crate) fn first_difference(&self, other: &Self) -> Option<usize> {
-        self.lengths().zip(other.lengths()).position(|(a, b)| a != b)
+        match (self, other) {
+            (Self::Small(a), Self::Small(b)) if a == b => None,
+            (Self::Large(a), Self::Large(b)) if a == b => None,
+            _ => self.lengths().zip(other.lengths()).position(|(a, b)| a != b),
+        }
     }
 
     /// The splits in 32 bits, shared if they already are.

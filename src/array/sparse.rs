@@ -111,12 +111,17 @@ impl Indices {
             vectorized(
                 #[inline(always)]
                 || {
-                    let blocks = indices.chunks(1 << 20).zip(indices.get(1..).unwrap_or_default().chunks(1 << 20));
-                    blocks
-                        .map(|(before, after)| {
-                            before.iter().zip(after).map(|(a, b)| u32::from(a >= b)).sum::<u32>() as usize
-                        })
-                        .sum()
+                    let mut total = 0;
+                    for (before, after) in
+                        indices.chunks(1 << 20).zip(indices.get(1..).unwrap_or_default().chunks(1 << 20))
+                    {
+                        let mut block = 0u32;
+                        for (a, b) in before.iter().zip(after) {
+                            block += u32::from(a >= b);
+                        }
+                        total += block as usize;
+                    }
+                    total
                 },
             )
         }

@@ -17,34 +17,25 @@ use crate::{DType, Result, TensorArray};
 
 const LANES: usize = 32;
 
-/// Adds up the `N` terms of each pair in one pass, in enough lanes to keep the vector units busy.
+/// Adds up a term for each pair, in enough lanes to keep the vector units busy.
 #[inline(always)]
-#[allow(clippy::needless_range_loop, reason = "only loops over constant ranges are sure to become vector code")]
-pub(super) fn sum_terms<T: Number, const N: usize>(a: &[T], b: &[T], terms: impl Fn(T, T) -> [T; N]) -> [T; N] {
+pub(super) fn sum_terms<T: Number>(a: &[T], b: &[T], term: impl Fn(T, T) -> T) -> T {
     let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut totals = [T::ZERO; N];
+    let mut total = T::ZERO;
     for (&a, &b) in a_tail.iter().zip(b_tail) {
-        let terms = terms(a, b);
-        for nth in 0..N {
-            totals[nth] = totals[nth].add_wrapping(terms[nth]);
-        }
+        total = total.add_wrapping(term(a, b));
     }
     // Short runs keep the rounding error of a long sum small.
     for (a, b) in a.chunks(128).zip(b.chunks(128)) {
-        let mut lanes = [[T::ZERO; LANES]; N];
+        let mut lanes = [T::ZERO; LANES];
         for (a, b) in a.iter().zip(b) {
             for lane in 0..LANES {
-                let terms = terms(a[lane], b[lane]);
-                for nth in 0..N {
-                    lanes[nth][lane] = lanes[nth][lane].add_wrapping(terms[nth]);
-                }
+                lanes[lane] = lanes[lane].add_wrapping(term(a[lane], b[lane]));
             }
         }
-        for nth in 0..N {
-            totals[nth] = totals[nth].add_wrapping(merge_lanes(lanes[nth], T::add_wrapping));
-        }
+        total = total.add_wrapping(merge_lanes(lanes, T::add_wrapping));
     }
-    totals
+    total
 }
 
 /// The cosine of the angle between each pair of tensors of one shape, taken flat. It is 0 if either is zero.
@@ -87,20 +78,20 @@ fn dense(a: &TensorArray, b: &TensorArray, measure: Measure, dtype: DType) -> Re
         with_float!(dtype, T => {
             let (x, y) = (slice::<T>(first.0), slice::<T>(second.0));
             vectorized(#[inline(always)] || {
-                let mut squares_y = 0.0;
+                let mut squares_y: T = 0.0;
                 for nth in 0..block.count {
                     let (x, y) = (&x[first.1.start_of(nth)..][..size], &y[second.1.start_of(nth)..][..size]);
                     if measure == Measure::Distance {
-                        let [squares] = sum_terms(x, y, |x, y| [(x - y) * (x - y)]);
-                        out.push(if is_safe(squares.as_()) { f64::from(squares).sqrt() } else { with_care(x, y, measure) });
+                        let squares = sum_terms(x, y, |x, y| (x - y) * (x - y));
+                        out.push(if is_safe(squares.as_()) { AsPrimitive::<f64>::as_(squares).sqrt() } else { with_care(x, y, measure) });
                         continue;
                     }
                     if nth == 0 || second.1.step > 0 {
-                        [squares_y] = sum_terms(y, y, |y, _| [y * y]);
+                        squares_y = sum_terms(y, y, |y, _| y * y);
                     }
-                    let [product, squares_x] = sum_terms(x, y, |x, y| [x * y, x * x]).map(f64::from);
+                    let (product, squares_x): (f64, f64) = (sum_terms(x, y, |x, y| x * y).as_(), sum_terms(x, x, |x, _| x * x).as_());
                     let safe = is_safe(squares_x) && is_safe(squares_y.as_());
-                    out.push(if safe { (product / (squares_x * f64::from(squares_y)).sqrt()).clamp(-1.0, 1.0) } else { with_care(x, y, measure) });
+                    out.push(if safe { (product / (squares_x * AsPrimitive::<f64>::as_(squares_y)).sqrt()).clamp(-1.0, 1.0) } else { with_care(x, y, measure) });
                 }
             });
         });
@@ -165,7 +156,7 @@ fn sparse(a: &TensorArray, b: &TensorArray, measure: Measure) -> Result<TensorAr
 fn distance_to_dense(sparse: &TensorArray, dense: &TensorArray) -> Result<TensorArray> {
     let (len, nulls) = valid_in_all(&[sparse, dense])?;
     let (stored, whole) = (sparse.values::<f64>()?, dense.values::<f64>()?);
-    let squares = |values: &[f64]| sum_terms(values, values, |y, _| [y * y])[0];
+    let squares = |values: &[f64]| sum_terms(values, values, |y, _| y * y);
     let totals: Vec<f64> = (0..dense.len).map(|row| squares(&whole[dense.span(row)])).collect();
     let distance = |row| {
         let (vector, total) = (&whole[dense.span(own_row(dense, row))], totals[own_row(dense, row)]);

@@ -87,7 +87,7 @@ fn by_loops<T: Number>(a: &[T], b: &[T], out: &mut [T], [_, k, n]: [usize; 3]) {
         || {
             for (line, out) in a.chunks_exact(k).zip(out.chunks_exact_mut(n)) {
                 if n == 1 {
-                    [out[0]] = sum_terms(line, b, |a, b| [a.mul_wrapping(b)]);
+                    out[0] = sum_terms(line, b, T::mul_wrapping);
                     continue;
                 }
                 for (&factor, b) in line.iter().zip(b.chunks_exact(n)) {
@@ -158,17 +158,19 @@ fn row_product(a: &TensorArray, b: &TensorArray, row: usize) -> Result<(Shape, u
     Ok((dims.into_iter().flatten().collect(), k, n.unwrap_or(1)))
 }
 
+#[inline(always)]
 fn gathered_dot<T: Number, I: arrow::datatypes::ArrowNativeType>(indices: &[I], values: &[T], dense: &[T]) -> T {
-    let ((indices, index_tail), (values, value_tail)) = (indices.as_chunks::<4>(), values.as_chunks::<4>());
+    let ((indices, last_index), (values, last_value)) = (indices.as_chunks::<2>(), values.as_chunks::<2>());
     let term = |index: I, value: T| value.mul_wrapping(dense[index.as_usize()]);
-    let mut lanes = [T::ZERO; 4];
+    let (mut even, mut odd) = (T::ZERO, T::ZERO);
     for (indices, values) in indices.iter().zip(values) {
-        for lane in 0..4 {
-            lanes[lane] = lanes[lane].add_wrapping(term(indices[lane], values[lane]));
-        }
+        even = even.add_wrapping(term(indices[0], values[0]));
+        odd = odd.add_wrapping(term(indices[1], values[1]));
     }
-    let tail = index_tail.iter().zip(value_tail).map(|(&index, &value)| term(index, value));
-    tail.chain(lanes).fold(T::ZERO, T::add_wrapping)
+    if let (&[index], &[value]) = (last_index, last_value) {
+        even = even.add_wrapping(term(index, value));
+    }
+    even.add_wrapping(odd)
 }
 
 fn one_sparse<T: Number>(a: &TensorArray, b: &TensorArray, dims: &[Option<usize>]) -> Result<TensorArray> {

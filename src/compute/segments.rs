@@ -132,7 +132,9 @@ const LANES: usize = 16;
 
 /// Merges a power of two of lanes by halves.
 #[inline(always)]
-pub(super) fn merge_lanes<A: Copy, const N: usize>(mut lanes: [A; N], merge: impl Fn(A, A) -> A) -> A {
+pub(super) fn merge_lanes<A: Copy, const N: usize>(lanes: [A; N], merge: impl Fn(A, A) -> A) -> A {
+    // Seeing this tree, the compiler narrows the vectors of the loop that filled the lanes, which halves its speed.
+    let mut lanes = std::hint::black_box(lanes);
     let mut half = N / 2;
     while half > 0 {
         for lane in 0..half {

@@ -51,11 +51,13 @@ pub fn transpose(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
     })
 }
 
-/// Drops the given axes of size 1 without a copy. With none given, drops those that the type says have size 1.
+/// Drops the given axes of size 1 without a copy. With none given it drops all, so every size must be known.
 pub fn squeeze(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
     named("squeeze", || {
         let dims = tensors.ty.dims();
         let given = shape::axes(axes, dims)?;
+        let settled = !given.is_empty() || !dims.contains(&None);
+        ensure!(settled, Axis, "which axes of shape {} have size 1 varies by row; name them", Shown(dims));
         let goes = |axis: usize| if given.is_empty() { dims[axis] == Some(1) } else { given.contains(&axis) };
         let pick = |axis| if goes(axis) { Pick::Only(axis) } else { Pick::whole(axis) };
         reindex(tensors, &(0..dims.len()).map(pick).collect::<Vec<_>>())

@@ -13,8 +13,8 @@ const ALIGNMENT: usize = 64;
 /// Smaller blocks come quickly enough from the allocator.
 const POOLED_BYTES: usize = 32 << 10;
 
-static FREE_BLOCKS: Mutex<Shelf<Vec<u8>>> = Mutex::new(Shelf::new(32 << 20));
-static RECENT: Mutex<Shelf<Arc<dyn Send + Sync>>> = Mutex::new(Shelf::new(16 << 20));
+static FREE_BLOCKS: Mutex<Shelf<Vec<u8>>> = Mutex::new(Shelf::new(12 << 20));
+static RECENT: Mutex<Shelf<Arc<dyn Send + Sync>>> = Mutex::new(Shelf::new(8 << 20));
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -24,7 +24,7 @@ use crate::io::source::{BATCH_BYTES, Sink};
 use crate::io::weight::{bytes_of, rows_within};
 use crate::options::Options;
 
-const ROW_GROUP_BYTES: usize = 32 << 20;
+const ROW_GROUP_BYTES: usize = 16 << 20;
 const ROW_GROUP_ROWS: usize = 1 << 20;
 
 /// The stock encoder expands its input many times over, so large batches are fed in steps.

@@ -14,7 +14,7 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 
 /// Segments per call of the system. They are freed after each call, for the reader to use again.
-const SEGMENTS_PER_WRITE: usize = 32;
+const SEGMENTS_PER_WRITE: usize = 16;
 
 pub(super) struct Spool {
     position: usize,
