@@ -76,12 +76,9 @@ pub fn isnan(tensors: &TensorArray) -> Result<TensorArray> {
     })
 }
 
-/// Rounds to `decimals` places, halves to the even neighbour, like `numpy.round`. An integer must stay in range.
+/// Rounds to `decimals` places, halves to the even neighbour, like `numpy.round`.
 pub fn round(tensors: &TensorArray, decimals: i32) -> Result<TensorArray> {
     named("round", || {
-        if decimals < 0 {
-            check_rounded_range(tensors.require_complete()?, decimals)?;
-        }
         map(tensors, tensors.dtype(), |values, dtype| {
             let places = decimals.saturating_abs();
             Ok(
@@ -97,17 +94,6 @@ pub fn round(tensors: &TensorArray, decimals: i32) -> Result<TensorArray> {
             )
         })
     })
-}
-
-fn check_rounded_range(tensors: &TensorArray, decimals: i32) -> Result<()> {
-    let dtype = tensors.dtype();
-    with_integer!(dtype, T => {
-        let rounded = |at: usize| round_integer(slice::<T>(tensors.flat_values())[at].into(), decimals);
-        tensors.check_values(
-            |at| T::try_from(rounded(at)).is_err(),
-            |at| error!(Value, "{dtype} cannot hold the value {}", rounded(at)),
-        )
-    }, _other => Ok(()))
 }
 
 fn round_integer(value: i128, decimals: i32) -> i128 {

@@ -27,7 +27,7 @@ pub(super) const ELEMENTWISE: &[FunctionSpec] = specs! { Scalar:
     tensor_multiply("a, b"), "`a * b`. The product is sparse if either is.",
     "tensor_multiply([1, 2], 0.5)" => "[0.5, 1.0]", |call| call.binary(true, compute::multiply);
 
-    tensor_divide("a, b"), "`a / b`, in floating point. As in SciPy, the unstored entries of a sparse `a` stay 0 whatever `b` holds.", "tensor_divide([1, 0], 0)" => r#"["inf", "NaN"]"#, |call| call.binary(false, compute::divide);
+    tensor_divide("a, b"), "`a / b`, in floating point. The unstored entries of a sparse `a` stay 0 whatever `b` is, as in SciPy. As in SciPy, the unstored entries of a sparse `a` stay 0 whatever `b` holds.", "tensor_divide([1, 0], 0)" => r#"["inf", "NaN"]"#, |call| call.binary(false, compute::divide);
 
     tensor_maximum("a, b"), "The larger element, or NaN if either is.", "tensor_maximum([-1, 2], 0)" => "[0, 2]", |call| call.binary(true, compute::maximum);
 

@@ -23,7 +23,7 @@ pub(super) const MOVE: &[FunctionSpec] = specs! { Scalar:
     tensor_flip("t [, axis...]"), "Reverses the given axes, by default all.",
     "tensor_flip(tensor('[[1, 2], [3, 4]]'), 1)" => "[[2, 1], [4, 3]]", |call| along_axes(call, compute::flip);
 
-    tensor_squeeze("t [, axis...]"), "Drops axes of size 1, by default those that have size 1 in the column's type.",
+    tensor_squeeze("t [, axis...]"), "Drops axes of size 1, by default all of them. Where sizes vary by row, the axes must be named.",
     "tensor_squeeze(tensor('[[1], [2]]'))" => "[1, 2]", |call| along_axes(call, compute::squeeze);
 
     tensor_expand_dims("t, axis [, axis...]"), "Adds axes of size 1 at the given positions of the result.",

@@ -84,10 +84,9 @@ impl TensorAggregate {
 
 /// Whether a plan stacks or concatenates a whole table, which without an ORDER BY goes by the order of its rows.
 pub(crate) fn joins_in_row_order(plan: &LogicalPlan) -> Result<bool> {
-    let is_join = |expr: &Expr| {
-        Ok(
-            matches!(expr, Expr::AggregateFunction(call) if JOINS.contains(&call.func.name()) && call.params.order_by.is_empty()),
-        )
+    let is_join = |expr: &Expr| match expr {
+        Expr::AggregateFunction(call) => Ok(JOINS.contains(&call.func.name()) && call.params.order_by.is_empty()),
+        _ => Ok(false),
     };
     plan.exists(|node| match node {
         LogicalPlan::Aggregate(whole) if whole.group_expr.is_empty() => {

@@ -129,7 +129,7 @@ impl Stage for Write {
             (operator.stage.clone(), operator.inputs[0].clone(), operator.output_schema());
         let written = async move {
             let mut writer = Writer::create(path, input.schema(), &options)?;
-            let (sender, mut receiver) = tokio::sync::mpsc::channel::<RecordBatch>(8);
+            let (sender, mut receiver) = tokio::sync::mpsc::channel::<RecordBatch>(4);
             // The thread only writes. Finishing is left to this task, so a failed or dropped query commits nothing.
             let writing = tokio::task::spawn_blocking(move || {
                 while let Some(batch) = receiver.blocking_recv() {

@@ -23,8 +23,13 @@ pub fn describe_error(error: &DataFusionError) -> String {
         other => other.strip_backtrace(),
     };
     let plain = without_tags(&message);
-    let hint = "Tensors have functions of their own, such as tensor_mean_agg, and CAST gives them another layout.";
-    if plain == message { plain } else { format!("{plain}\n{hint}") }
+    if plain == message {
+        return plain;
+    }
+    // For `avg(image)` DataFusion lists every signature and asks for a bug report.
+    let function = plain.split_once("' failed to match any signature").and_then(|(start, _)| start.rsplit_once('\''));
+    let reason = function.map_or_else(|| plain.clone(), |(_, name)| format!("{name} does not take tensors"));
+    format!("{reason}\nTensors have functions of their own, such as tensor_mean_agg, and CAST changes their layout.")
 }
 
 /// Arrow prints a tag as the name of a list's field.

@@ -59,7 +59,7 @@ pub async fn run(context: &SessionContext, mut statement: Statement) -> Result<D
     Ok(frame)
 }
 
-/// Where the extension names no format, a folder holds Parquet, and a file is refused with the extensions that would do.
+/// Where the extension names no format, a folder holds Parquet, and a file is refused with a list of the formats.
 fn settle_format(copy: &mut CopyToStatement, state: &SessionState) -> Result<()> {
     let path = Path::new(&copy.target);
     let extension = path.extension().unwrap_or_default().to_string_lossy();
