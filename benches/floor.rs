@@ -15,7 +15,8 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 fn fetch_pages(path: &str, columns: &[String]) -> Result<(), Box<dyn Error>> {
     let metadata = ParquetMetaDataReader::new().parse_and_finish(&File::open(path)?)?;
-    let chunks = metadata.row_groups().iter().flat_map(|group| group.columns().iter().map(|chunk| (chunk, group.num_rows())));
+    let chunks =
+        metadata.row_groups().iter().flat_map(|group| group.columns().iter().map(|chunk| (chunk, group.num_rows())));
     let chunks: Vec<_> = chunks.filter(|(chunk, _)| columns.contains(&chunk.column_path().parts()[0])).collect();
     let next = AtomicUsize::new(0);
     let work = || {

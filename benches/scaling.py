@@ -90,7 +90,7 @@ def shuffle() -> None:
 
 def random_rows(name: str, rows: int, shape: tuple[int, ...], dtype: type) -> Path:
     def make(path: Path) -> None:
-        values = (np.random.default_rng(0).random((rows, *shape), np.float32) * 255).astype(dtype)
+        values: np.ndarray = (np.random.default_rng(0).random((rows, *shape), np.float32) * 255).astype(dtype)
         pq.write_table(
             pa.table({"x": tensor_column(values)}), path, row_group_size=max(1, 32_000_000 // values[0].nbytes)
         )
@@ -120,7 +120,7 @@ def widths() -> None:
             "polars": lambda path: (
                 pl.scan_parquet(path).select(pl.col("x").ext.storage().arr.sum().max()).collect().item()
             ),
-            "duckdb": lambda path: duckdb.sql(f"SELECT max(list_sum(x)) FROM '{path}'").fetchall()[0][0],
+            "duckdb": lambda path: duckdb.execute(f"SELECT max(list_sum(x)) FROM '{path}'").fetchall()[0][0],
         }
         answer = json.loads(subprocess.check_output([BINARY, *race.sql(query)]))["best"]
         print(f"{rows} rows of {size}: tensorcol {run(race.sql(query))[0]:.3f} s", end="")

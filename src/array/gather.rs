@@ -16,6 +16,9 @@ use crate::{DType, Result};
 /// The moves, each of which appends to the output. `source` counts among the arrays given to [`Gather::new`].
 pub(crate) trait Moves {
     fn range(&mut self, source: usize, range: Range<usize>);
+    fn ranges(&mut self, ranges: &[(usize, Range<usize>)]);
+    /// `lines` lines of `width` from source 0, each between `(before, after)` copies of element `value` of source 1.
+    fn bordered(&mut self, start: usize, lines: usize, width: usize, value: usize, border: (usize, usize));
     fn strided(&mut self, source: usize, start: usize, axes: &[Stride]);
     /// A block of `width` elements at `start + position * width` for each position.
     fn blocks(&mut self, source: usize, start: usize, positions: &[usize], width: usize);
@@ -36,6 +39,19 @@ struct Lanes<T: ArrowNativeType> {
 impl<T: ArrowNativeType + Pod> Moves for Lanes<T> {
     fn range(&mut self, source: usize, range: Range<usize>) {
         self.out.extend_from_slice(&self.sources[source][range]);
+    }
+
+    fn ranges(&mut self, ranges: &[(usize, Range<usize>)]) {
+        ranges.iter().for_each(|(source, range)| self.range(*source, range.clone()));
+    }
+
+    fn bordered(&mut self, start: usize, lines: usize, width: usize, value: usize, (before, after): (usize, usize)) {
+        let (first, padded) = (self.out.len(), before + width + after);
+        self.out.resize(first + lines * padded, self.sources[1][value]);
+        for line in 0..lines {
+            self.out[first + line * padded + before..][..width]
+                .copy_from_slice(&self.sources[0][start + line * width..][..width]);
+        }
     }
 
     fn strided(&mut self, source: usize, start: usize, axes: &[Stride]) {

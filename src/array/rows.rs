@@ -107,10 +107,11 @@ impl TensorArray {
             Some(offsets) => (*source, offsets.start(rows.start)..offsets.start(rows.end)),
             None => (*source, rows.start * size..rows.end * size),
         };
+        let inside: Vec<Run> = runs.iter().map(inside).collect();
         let move_spans = |arrays: &[&ArrayRef]| {
             let mut gather = Gather::new(crate::DType::from_arrow(arrays[0].data_type())?, arrays)?;
-            gather.expect(runs.iter().map(|run| inside(run).1.len()).sum())?;
-            runs.iter().map(inside).for_each(|(source, span)| gather.range(source, span));
+            gather.expect(inside.iter().map(|run| run.1.len()).sum())?;
+            gather.ranges(&inside);
             gather.finish()
         };
         let values = || move_spans(&sources.iter().map(|source| source.flat_values()).collect::<Vec<_>>());
@@ -125,7 +126,7 @@ impl TensorArray {
             Body::Variable { .. } => Body::Variable { offsets: offsets(), shapes: shapes(), values: values()? },
             Body::Ragged { .. } => {
                 let items: Vec<&Self> = sources.iter().filter_map(|source| source.items()).collect();
-                let items = Self::gather(&items, &runs.iter().map(inside).collect::<Vec<_>>())?;
+                let items = Self::gather(&items, &inside)?;
                 Body::Ragged { offsets: offsets(), items: Arc::new(items) }
             }
             Body::Sparse { .. } => {

@@ -97,12 +97,36 @@ pub(crate) fn copy<T: Pod + Default>(source: &[T], start: usize, axes: &[Stride]
     }
 }
 
-/// Makes room for `count` more values, so that a loop can store them without a capacity check.
+/// Lets `fill` write a line of `len` values for each point of `outer`, with no capacity check inside it.
 #[inline(always)]
-fn grow<T: Pod + Default>(out: &mut Vec<T>, count: usize) -> &mut [T] {
-    let old = out.len();
-    out.resize(old + count, T::default());
-    &mut out[old..]
+fn fill_lines<T: Pod + Default>(
+    outer: &[Stride],
+    start: usize,
+    len: usize,
+    out: &mut Vec<T>,
+    fill: impl Fn(usize, &mut [T]),
+) {
+    // Room is made for many short lines at once, but for few enough to stay in cache.
+    const STEP: usize = 4096;
+    let mut done = out.len();
+    let end = done + len * outer.iter().map(|axis| axis.count).product::<usize>();
+    vectorized(
+        #[inline(always)]
+        || {
+            walk(
+                outer,
+                start,
+                #[inline(always)]
+                |at| {
+                    if done + len > out.len() {
+                        out.resize(end.min(done + len.max(STEP)), T::default());
+                    }
+                    fill(at, &mut out[done..done + len]);
+                    done += len;
+                },
+            )
+        },
+    )
 }
 
 /// A horizontal flip: the pixels backwards, the `N` channels of each in order.
@@ -113,25 +137,19 @@ fn reverse_groups<T: Pod + Default, const N: usize>(
     count: usize,
     out: &mut Vec<T>,
 ) {
-    vectorized(
+    fill_lines(
+        outer,
+        start,
+        count * N,
+        out,
         #[inline(always)]
-        || {
-            walk(
-                outer,
-                start,
-                #[inline(always)]
-                |at| {
-                    let (from, to) = (&source[at + N - count * N..at + N], grow(out, count * N));
-                    let done =
-                        if size_of::<[T; N]>() == 3 { reverse_rgb(cast_slice(from), cast_slice_mut(to)) } else { 0 };
-                    let rest = from[..from.len() - done].as_chunks::<N>().0.iter().rev();
-                    for (to, from) in to[done..].as_chunks_mut::<N>().0.iter_mut().zip(rest) {
-                        for channel in 0..N {
-                            to[channel] = from[channel];
-                        }
-                    }
-                },
-            )
+        |at, to| {
+            let from = &source[at + N - count * N..at + N];
+            let done = if size_of::<[T; N]>() == 3 { reverse_rgb(cast_slice(from), cast_slice_mut(to)) } else { 0 };
+            let rest = from[..from.len() - done].as_chunks::<N>().0.iter().rev();
+            for (to, from) in to[done..].as_chunks_mut::<N>().0.iter_mut().zip(rest) {
+                *to = *from;
+            }
         },
     )
 }
@@ -144,15 +162,13 @@ fn reverse_rgb(from: &[u8], to: &mut [u8]) -> usize {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("ssse3") {
         const FIVE_PIXELS_BACKWARDS: [u8; 16] = [13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0];
-        let mut done = 0;
-        while let (Some(&last), Some(next)) =
-            (from[..from.len() - done].last_chunk::<16>(), to[done..].first_chunk_mut::<16>())
-        {
+        let (blocks, to) = (from.len().saturating_sub(1) / 15, &mut to[..from.len()]);
+        let done = 15 * blocks;
+        for at in (0..blocks).map(|block| 15 * block) {
+            let last = bytemuck::pod_read_unaligned(&from[from.len() - 16 - at..][..16]);
             // SAFETY: the instruction touches no memory, and the processor was just seen to have it.
-            *next = bytemuck::cast(unsafe {
-                std::arch::x86_64::_mm_shuffle_epi8(bytemuck::cast(last), bytemuck::cast(FIVE_PIXELS_BACKWARDS))
-            });
-            done += 15;
+            let reversed = unsafe { std::arch::x86_64::_mm_shuffle_epi8(last, bytemuck::cast(FIVE_PIXELS_BACKWARDS)) };
+            to[at..][..16].copy_from_slice(bytemuck::bytes_of(&reversed));
         }
         return done;
     }
@@ -167,22 +183,18 @@ fn every_nth<T: Pod + Default, const N: usize>(
     count: usize,
     out: &mut Vec<T>,
 ) {
-    vectorized(
+    fill_lines(
+        outer,
+        start,
+        count,
+        out,
         #[inline(always)]
-        || {
-            walk(
-                outer,
-                start,
-                #[inline(always)]
-                |at| {
-                    let last = at + (count - 1) * N;
-                    let line = grow(out, count);
-                    for (to, from) in line.iter_mut().zip(source[at..last].as_chunks::<N>().0) {
-                        *to = from[0];
-                    }
-                    line[count - 1] = source[last];
-                },
-            )
+        |at, line| {
+            let last = at + (count - 1) * N;
+            for (to, from) in line.iter_mut().zip(source[at..last].as_chunks::<N>().0) {
+                *to = from[0];
+            }
+            line[count - 1] = source[last];
         },
     )
 }
@@ -196,32 +208,29 @@ fn interleave<T: Pod + Default, const N: usize>(
     plane_step: isize,
     out: &mut Vec<T>,
 ) {
-    vectorized(
+    fill_lines(
+        outer,
+        start,
+        pixels.count * N,
+        out,
         #[inline(always)]
-        || {
-            walk(
-                outer,
-                start,
-                #[inline(always)]
-                |at| {
-                    let line = grow(out, pixels.count * N).as_chunks_mut::<N>().0;
-                    let plane = |channel: usize| at.wrapping_add_signed(channel as isize * plane_step);
-                    if pixels.step == 1 {
-                        let planes: [&[T]; N] = std::array::from_fn(|channel| &source[plane(channel)..][..line.len()]);
-                        for (pixel, to) in line.iter_mut().enumerate() {
-                            for channel in 0..N {
-                                to[channel] = planes[channel][pixel];
-                            }
-                        }
-                    } else {
-                        for (pixel, to) in line.iter_mut().enumerate() {
-                            for (channel, to) in to.iter_mut().enumerate() {
-                                *to = source[plane(channel).wrapping_add_signed(pixel as isize * pixels.step)];
-                            }
-                        }
+        |at, line| {
+            let line = line.as_chunks_mut::<N>().0;
+            let plane = |channel: usize| at.wrapping_add_signed(channel as isize * plane_step);
+            if pixels.step == 1 {
+                let planes: [&[T]; N] = std::array::from_fn(|channel| &source[plane(channel)..][..line.len()]);
+                for (pixel, to) in line.iter_mut().enumerate() {
+                    for channel in 0..N {
+                        to[channel] = planes[channel][pixel];
                     }
-                },
-            )
+                }
+            } else {
+                for (pixel, to) in line.iter_mut().enumerate() {
+                    for (channel, to) in to.iter_mut().enumerate() {
+                        *to = source[plane(channel).wrapping_add_signed(pixel as isize * pixels.step)];
+                    }
+                }
+            }
         },
     )
 }

@@ -33,7 +33,13 @@ pub(super) fn sum_terms<T: Number>(a: &[T], b: &[T], term: impl Fn(T, T) -> T) -
                 lanes[lane] = lanes[lane].add_wrapping(term(a[lane], b[lane]));
             }
         }
-        total = total.add_wrapping(merge_lanes(lanes, T::add_wrapping));
+        let mut vector = [T::ZERO; LANES / 4];
+        for (lane, sum) in vector.iter_mut().enumerate() {
+            *sum =
+                lanes[lane].add_wrapping(lanes[lane + 8]).add_wrapping(lanes[lane + 16].add_wrapping(lanes[lane + 24]));
+        }
+        // Seeing the last steps, the compiler narrows the vectors of the loop above, which halves its speed.
+        total = total.add_wrapping(merge_lanes(std::hint::black_box(vector), T::add_wrapping));
     }
     total
 }

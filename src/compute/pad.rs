@@ -126,6 +126,9 @@ fn emit(out: &mut Gather, axes: &[Axis], start: usize, size: usize, mode: PadMod
     border(out, -(axis.widths.0 as isize)..0);
     if inner.is_empty() {
         out.range(0, start..start + size);
+    } else if let ([last], PadMode::Constant) = (inner, mode) {
+        let border = (last.widths.0 * last.padded_stride, last.widths.1 * last.padded_stride);
+        out.bordered(start, axis.size, axis.stride, value, border);
     } else {
         (0..axis.size).for_each(|at| emit(out, inner, start + at * axis.stride, axis.stride, mode, value));
     }

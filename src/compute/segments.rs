@@ -78,11 +78,11 @@ impl Fold {
         let floats = || to_dtype(&values, DType::Float64);
         let result = match self {
             Self::Plain(Reduction::Sum) if output.is_integer() => {
-                with_integer!(working, T => integers(output, fold(slice::<T>(&values), segments, 0, |x| x as i64, i64::wrapping_add, |sum, _| sum)),
+                with_integer!(working, T => integers(output, fold(slice::<T>(&values), segments, 0, AsPrimitive::<i64>::as_, i64::wrapping_add, |sum, _| sum)),
                 other => bail!(Type, "expected integers, but found {other}"))
             }
             Self::Plain(Reduction::Prod) if output.is_integer() => {
-                with_integer!(working, T => integers(output, fold(slice::<T>(&values), segments, 1, |x| x as i64, i64::wrapping_mul, |product, _| product)),
+                with_integer!(working, T => integers(output, fold(slice::<T>(&values), segments, 1, AsPrimitive::<i64>::as_, i64::wrapping_mul, |product, _| product)),
                 other => bail!(Type, "expected integers, but found {other}"))
             }
             Self::Plain(Reduction::Sum) => {
@@ -132,9 +132,7 @@ const LANES: usize = 16;
 
 /// Merges a power of two of lanes by halves.
 #[inline(always)]
-pub(super) fn merge_lanes<A: Copy, const N: usize>(lanes: [A; N], merge: impl Fn(A, A) -> A) -> A {
-    // Seeing this tree, the compiler narrows the vectors of the loop that filled the lanes, which halves its speed.
-    let mut lanes = std::hint::black_box(lanes);
+pub(super) fn merge_lanes<A: Copy, const N: usize>(mut lanes: [A; N], merge: impl Fn(A, A) -> A) -> A {
     let mut half = N / 2;
     while half > 0 {
         for lane in 0..half {

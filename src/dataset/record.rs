@@ -9,6 +9,7 @@ use crate::{DType, Element, Result, TensorArray};
 /// What a key leads to.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "most values are the large one")]
 pub enum Value {
     /// A null row, group or plain value.
     Null,

@@ -56,7 +56,24 @@ impl Scan {
     }
 
     fn share(&self, partition: usize) -> Vec<Part> {
-        let bound = |partition: usize| partition * self.parts.len() / self.partitions;
+        let by_count = |partition: usize| partition * self.parts.len() / self.partitions;
+        // Parts end where row groups do, so equal numbers of them can be unequal work.
+        let by_rows = |partition: usize| {
+            let (first, rows) = (self.parts.first()?.first_row?, self.rows?);
+            let middle = |part: &Part| Some(part.first_row? + part.rows.as_ref()?.len() / 2 - first);
+            let last = self.parts.last()?;
+            let is_unbroken = last.first_row? + last.rows.as_ref()?.len() == first + rows;
+            let even =
+                is_unbroken && self.partitions < self.parts.len() && self.parts.iter().all(|part| part.rows.is_some());
+            even.then(|| self.parts.partition_point(|part| middle(part) < Some(partition * rows / self.partitions)))
+        };
+        let bound = |partition: usize| {
+            if partition == self.partitions {
+                self.parts.len()
+            } else {
+                by_rows(partition).unwrap_or_else(|| by_count(partition))
+            }
+        };
         let mut joined: Vec<Part> = Vec::new();
         for part in &self.parts[bound(partition)..bound(partition + 1)] {
             match (joined.last_mut(), &part.rows) {

@@ -13,6 +13,7 @@ use crate::{Result, TensorArray, TensorType};
 /// Something with rows, on its way into or out of [`shuffle`].
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "a call has only a few")]
 pub enum ShuffleInput {
     /// Axis 0 is the rows, and the higher axes lie inside the tensors.
     Tensors(TensorArray),

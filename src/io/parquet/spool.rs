@@ -16,6 +16,8 @@ use parquet::file::reader::{ChunkReader, Length};
 /// Segments per call of the system. They are freed after each call, for the reader to use again.
 const SEGMENTS_PER_WRITE: usize = 16;
 
+type WriterThread = JoinHandle<io::Result<()>>;
+
 pub(super) struct Spool {
     position: usize,
     /// Where each coming blank starts, and what replaces it.
@@ -24,7 +26,7 @@ pub(super) struct Spool {
     segments: Vec<Bytes>,
     /// What was written after the last segment.
     tail: Vec<u8>,
-    writer: Option<(SyncSender<Vec<Bytes>>, JoinHandle<io::Result<()>>)>,
+    writer: Option<(SyncSender<Vec<Bytes>>, WriterThread)>,
 }
 
 impl Spool {

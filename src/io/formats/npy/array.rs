@@ -212,7 +212,7 @@ impl PackedArray {
 
 fn rearrange<const N: usize>(bytes: Vec<u8>, axes: &[Stride]) -> Vec<u8>
 where
-    [u8; N]: Default,
+    [u8; N]: Default + bytemuck::Pod,
 {
     let mut words = Vec::with_capacity(bytes.len() / N);
     strided::copy(bytes.as_chunks::<N>().0, 0, axes, &mut words);
