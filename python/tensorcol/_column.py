@@ -1,7 +1,9 @@
 """The column of tensors that Python users hold."""
 
 import html
+import sys
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,11 @@ import pyarrow as pa
 
 from . import _exporting, _indexing
 from ._buffers import TEXT_DTYPES, dtype_name, numpy_values
-from ._frameworks import JAX, PADDLE, SCIPY, TENSORFLOW, TORCH
+from ._frameworks import JAX, PADDLE, SCIPY, TENSORFLOW, TORCH, is_instance
 from ._frameworks.base import Framework
 from ._importing import import_column
 from ._native import Array
-from ._operands import aligned, call, constant, literal
+from ._operands import Argument, aligned, call, constant, literal, matrix_operands
 from ._parts import NDArray, for_dlpack
 
 _SHOWN_ROWS = 3
@@ -25,6 +27,19 @@ def _operator(name: str, *, reflected: bool = False) -> Callable[["Column", Any]
         return Column(call(name, aligned(other, self) if reflected else aligned(self, other)))
 
     return method
+
+
+def _logical(symbol: str, combine: Callable[["Column", "Column"], "Column"]) -> Callable[["Column", Any], "Column"]:
+    def method(self: "Column", other: Any) -> "Column":
+        return combine(*(_booleans(Column(array), symbol) for array, _ in aligned(self, other)))
+
+    return method
+
+
+def _booleans(operand: "Column", symbol: str) -> "Column":
+    if operand.dtype != bool:
+        raise TypeError(f"{symbol} takes booleans, but got {operand._type_text()}")
+    return operand
 
 
 class Column:
@@ -142,6 +157,8 @@ class Column:
         return self._to(PADDLE)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
+        if self.layout == "sparse" and _is_scipy_operator(sys._getframe(1)):
+            return np.array(None)
         return np.array(self.to_numpy(), dtype, copy=copy)
 
     def __dlpack__(self, *, stream: Any = None, max_version: tuple[int, int] | None = None, **options: Any) -> Any:
@@ -169,24 +186,38 @@ class Column:
 
     __add__, __radd__ = _operator("tensor_add"), _operator("tensor_add", reflected=True)
     __sub__, __rsub__ = _operator("tensor_subtract"), _operator("tensor_subtract", reflected=True)
-    __mul__, __rmul__ = _operator("tensor_multiply"), _operator("tensor_multiply", reflected=True)
+    __mul__ = _operator("tensor_multiply")
     __truediv__, __rtruediv__ = _operator("tensor_divide"), _operator("tensor_divide", reflected=True)
     __pow__, __rpow__ = _operator("tensor_power"), _operator("tensor_power", reflected=True)
     __gt__, __lt__ = _operator("tensor_greater"), _operator("tensor_less")
 
+    __and__ = __rand__ = _logical("&", lambda a, b: a * b)
+    __or__ = __ror__ = _logical("|", lambda a, b: a + b)
+    __xor__ = __rxor__ = _logical("^", lambda a, b: (a > b) + (a < b))
+
+    def __invert__(self) -> "Column":
+        return _booleans(self, "~") < True
+
+    def __rmul__(self, other: Any) -> "Column":
+        if is_instance(other, "scipy.spmatrix"):
+            raise TypeError("* is a matrix product for a SciPy matrix, but not for a column; use a SciPy array")
+        return Column(call("tensor_multiply", aligned(other, self)))
+
     def __ge__(self, other: Any) -> "Column":
-        return _is_neither_less_nor_nan(self, other)
+        return _is_at_least(self, other)
 
     def __le__(self, other: Any) -> "Column":
-        return _is_neither_less_nor_nan(other, self)
+        return _is_at_least(other, self)
 
     def __matmul__(self, other: Any) -> "Column":
-        return Column(call("tensor_matmul", [constant(self), constant(other)]))
+        return Column(call("tensor_matmul", matrix_operands(self, other)))
 
     def __rmatmul__(self, other: Any) -> "Column":
-        return Column(call("tensor_matmul", [constant(other), constant(self)]))
+        return Column(call("tensor_matmul", matrix_operands(other, self)))
 
     def __neg__(self) -> "Column":
+        if self.dtype == bool:
+            raise TypeError("booleans cannot be negated; use ~, or cast them to integers first")
         return 0 - self if self.dtype.kind == "u" else self * -1
 
     def __abs__(self) -> "Column":
@@ -224,8 +255,42 @@ class Column:
         return html_table(self._heading(), self._shown_rows())
 
 
-def _is_neither_less_nor_nan(a: Any, b: Any) -> Column:
-    operands = aligned(a, b)
+def _is_scipy_operator(frame: FrameType | None) -> bool:
+    """Whether SciPy is converting the operand of one of its operators.
+
+    Those ignore `__array_priority__`, and give way to ours only for an object array without axes. Every other
+    caller must get the refusal instead of such an array.
+    """
+    while frame and frame.f_globals.get("__name__", "").startswith("scipy.sparse."):
+        if frame.f_code.co_name.strip("_") in ("mul", "truediv", "matmul", "eq", "ne", "lt", "le", "gt", "ge"):
+            return True
+        frame = frame.f_back
+    return False
+
+
+def _strict_bound(sparse: Argument, bound: Argument, sign: int) -> Argument | None:
+    """The next value from `bound` towards zero, if it is on the side of `sign` and is compared with a sparse column."""
+    tensors, limits = Column(sparse[0]), Column(bound[0])
+    if tensors.layout != "sparse" or limits.layout != "fixed" or object in (tensors.dtype, limits.dtype):
+        return None
+    values, is_bare = limits.to_numpy(masked=True), bound[1]
+    common = np.result_type(tensors.dtype, values.item() if is_bare else values.dtype)
+    is_float = "f" in (tensors.dtype.kind, values.dtype.kind)
+    values = values.astype(common) if is_float else values
+    if np.any(values <= 0 if sign > 0 else values >= 0):
+        return None
+    if is_float:
+        return import_column(np.nextafter(values, common.type(0))), False
+    return import_column(values - sign), is_bare
+
+
+def _is_at_least(a: Any, b: Any) -> Column:
+    """`a >= b` from the strict comparisons. A sparse result cannot be negated, so there the bound moves instead."""
+    left, right = operands = aligned(a, b)
+    if lower := _strict_bound(left, right, 1):
+        return Column(call("tensor_greater", [left, lower]))
+    if upper := _strict_bound(right, left, -1):
+        return Column(call("tensor_less", [right, upper]))
     fails = Column(call("tensor_less", operands))
     for operand in operands:
         if _exporting.type_of(operand[0])[1].startswith("float"):

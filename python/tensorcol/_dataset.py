@@ -13,7 +13,7 @@ import pyarrow as pa
 from . import _native
 from ._batches import batch_value, describe, row_records
 from ._column import Column, html_table
-from ._indexing import is_array
+from ._indexing import is_array, positions
 from ._operands import integer, option_text, slice_bounds
 from ._parts import NDArray
 
@@ -123,7 +123,7 @@ class Dataset:
         return batch_value(self.view(*items)._take(rows))
 
     def _take(self, rows: Any) -> _native.Array:
-        return self._unwrapped(self._native_view().take([integer(row, "a row number") for row in rows]))
+        return self._unwrapped(self._native_view().take(positions(rows, len(self)).tolist()))
 
     def __getitems__(self, rows: Sequence[int]) -> list[Any]:
         """The records of several rows in one read, which is how torch's `DataLoader` asks for a batch."""

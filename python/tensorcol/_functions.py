@@ -15,6 +15,7 @@ import pyarrow as pa
 from . import _native
 from ._column import Column, column
 from ._importing import import_arrow, is_arrow
+from ._nested import is_list, leaves
 from ._operands import (
     Argument,
     aligned,
@@ -26,6 +27,7 @@ from ._operands import (
     literals,
     named_dtype,
     option_text,
+    rank_of,
     rows,
 )
 
@@ -83,11 +85,22 @@ def _binary(name: str) -> _Binary:
     return documented(function, name)
 
 
-def _product(name: str) -> _Binary:
+def _between_tensors(name: str, operands: Callable[[Any, Any], Sequence[Argument]]) -> _Binary:
     def function(a: Any, b: Any) -> Column:
-        return run(name, constant(a) if is_arrow(b) else rows(a), constant(b))
+        """A vector that is no column is one row."""
+        return run(name, *operands(a, b))
 
     return documented(function, name)
+
+
+def _factors(a: Any, b: Any) -> list[Argument]:
+    left = constant(a) if is_arrow(b) else rows(a)
+    return [left if rank_of(left) else constant(a), constant(b)]
+
+
+def _points(a: Any, b: Any) -> list[Argument]:
+    whole = [constant(a), constant(b)]
+    return aligned(a, b) if is_arrow(a) or is_arrow(b) or builtins.max(map(rank_of, whole)) > 1 else whole
 
 
 def _along_axes(name: str) -> _AlongAxes:
@@ -129,8 +142,11 @@ mean_agg, min_agg, max_agg = _unary("mean_agg"), _unary("min_agg"), _unary("max_
 add, subtract, multiply, divide = _binary("add"), _binary("subtract"), _binary("multiply"), _binary("divide")
 maximum, minimum, power = _binary("maximum"), _binary("minimum"), _binary("power")
 greater, less, identical = _binary("greater"), _binary("less"), _binary("identical")
-cosine_similarity, l2_distance = _binary("cosine_similarity"), _binary("l2_distance")
-dot, matmul = _product("dot"), _product("matmul")
+cosine_similarity, l2_distance = (
+    _between_tensors("cosine_similarity", _points),
+    _between_tensors("l2_distance", _points),
+)
+dot, matmul = _between_tensors("dot", _factors), _between_tensors("matmul", _factors)
 
 transpose, flip, squeeze = _along_axes("transpose"), _along_axes("flip"), _along_axes("squeeze")
 expand_dims, softmax, normalize = _along_axes("expand_dims"), _along_axes("softmax"), _along_axes("normalize")
@@ -142,17 +158,26 @@ any, all = _reduction("any"), _reduction("all")
 stack, concat = _join("stack"), _join("concat")
 
 
-def _json(nested: Any) -> tuple[str, np.dtype[Any] | None]:
-    """Nested lists as text, with the type of the NumPy arrays among them, which the text loses."""
-    dtypes = []
+def _json_value(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return {"$bytes": value.hex()}
+    if isinstance(value, range):
+        return list(value)
+    if not isinstance(value, np.ndarray | np.generic):
+        raise TypeError(f"expected nested lists of booleans, numbers, text or bytes, but found {value!r}")
+    return value.tolist()
 
-    def plain(value: Any) -> Any:
-        if not isinstance(value, np.ndarray | np.generic):
-            raise TypeError(f"expected nested lists of booleans, numbers or text, but found {value!r}")
-        dtypes.append(value.dtype)
-        return value.tolist()
 
-    return json.dumps(nested, default=plain), np.result_type(*set(dtypes)) if dtypes else None
+def _dtype_lost_in_json(nested: Any) -> Any:
+    """The type of text, of bytes, or of NumPy's values, to which Python's numbers adapt. Those alone have none."""
+    found = list(leaves(nested))
+    typed = {leaf.dtype for leaf in found if isinstance(leaf, np.ndarray | np.generic)}
+    kinds = set(map(builtins.type, found))
+    names = {named_dtype(kind) for kind in (*typed, *kinds & {str, bytes})}
+    if text := next((name for name in ("bytes", "string") if name in names), None):
+        return text
+    numbers = [kind() for kind in kinds & {int, float}]
+    return np.result_type(*typed, *numbers) if typed else None
 
 
 @documented
@@ -166,15 +191,24 @@ def ragged(
     value: Any, dtype: Any = None, ragged_rank: int | None = None, inner_shape: Sequence[int] | None = None
 ) -> Column:
     """Nested lists become one row. For a row of each item, use `column`."""
-    if isinstance(value, list | tuple):
-        value, found = _json(value)
-        dtype = found if dtype is None else dtype
+    is_scalar = isinstance(value, int | float | bytes | np.generic) or (
+        isinstance(value, np.ndarray) and not value.ndim
+    )
+    if is_scalar or is_list(value):
+        dtype = _dtype_lost_in_json(value) if dtype is None else dtype
+        value = json.dumps(value, default=_json_value)
     return run("ragged", constant(value), *literals(named_dtype(dtype), ragged_rank, inner_shape))
 
 
+def _sizes(given: Sequence[Sizes], shape: Sizes | None) -> list[Argument]:
+    if given and shape is not None:
+        raise TypeError("expected the sizes by position or as shape=, but got both")
+    return literals(*given, shape)
+
+
 @documented
-def sparse(indices: Any, values: Any, *shape: Sizes) -> Column:
-    return run("sparse", constant(indices), constant(values), *literals(*shape))
+def sparse(indices: Any, values: Any, *sizes: Sizes, shape: Sizes | None = None) -> Column:
+    return run("sparse", constant(indices), constant(values), *_sizes(sizes, shape))
 
 
 @documented
@@ -205,8 +239,8 @@ def slice(t: Any, index: Any) -> Column:
 
 
 @documented
-def reshape(t: Any, *shape: Sizes) -> Column:
-    return run("reshape", rows(t), *literals(*shape))
+def reshape(t: Any, *sizes: Sizes, shape: Sizes | None = None) -> Column:
+    return run("reshape", rows(t), *_sizes(sizes, shape))
 
 
 @documented
@@ -271,12 +305,18 @@ def pad_mask(t: Any, length: Sizes, pad_side: str = "right", cut_side: str = "ri
 
 @documented
 def trim(t: Any, padding: Any = None, options: str | None = None, *, lengths: Any = None) -> Column:
-    """`lengths=` is that option: a length, or a column of them."""
+    """`lengths=` is that option: a length, a column of them, or an array with the column's axes but the last."""
     if lengths is not None:
         if padding is not None:
             raise TypeError("trim: expected padding or lengths, but got both")
         padding, options = lengths, "by=length"
-    return run("trim", rows(t), *([] if padding is None else [constant(padding), *literals(options)]))
+    tensors = rows(t)
+    if padding is None:
+        return run("trim", tensors)
+    given = constant(padding)
+    if "length" in (options or "") and rank_of(given) == rank_of(tensors):
+        given = rows(padding)
+    return run("trim", tensors, given, *literals(options))
 
 
 @documented

@@ -12,9 +12,8 @@ from ._buffers import arrow_values, native_values
 from ._frameworks import SCIPY, framework_of, is_instance
 from ._frameworks.base import from_dlpack
 from ._native import Array
+from ._nested import PLAIN_TYPES, is_list, joined, list_array, nested_lists, rectangular
 from ._parts import NDArray, Parts, RaggedParts, SparseParts
-
-PLAIN_TYPES = (bool, int, float, str, bytes, np.generic)
 
 
 def is_arrow(value: object) -> bool:
@@ -108,8 +107,8 @@ def _from_ragged(parts: RaggedParts) -> Array:
     return Array.from_array(items).standard()
 
 
-def _is_nested(row: Any) -> bool:
-    """Whether pyarrow can read a row: plain values and lists, at most of NumPy's vectors."""
+def is_nested(row: Any) -> bool:
+    """Whether a row is plain values and lists, at most of NumPy's vectors."""
     while isinstance(row, list | tuple) and row:
         row = row[0]
         if isinstance(row, np.ndarray):
@@ -117,13 +116,17 @@ def _is_nested(row: Any) -> bool:
     return row is None or isinstance(row, (list, tuple, *PLAIN_TYPES))
 
 
-def _dense_row(row: Any) -> NDArray:
-    # An empty list has no element type, and booleans give way to any other.
-    return np.zeros(0, bool) if isinstance(row, list) and not row else np.asanyarray(row)
+def _holds_lists(row: Any) -> bool:
+    """Whether a row is an array of arrays, which is how pandas holds nested lists."""
+    return (
+        isinstance(row, np.ndarray) and is_list(row) and any(isinstance(item, list | np.ndarray) for item in row.flat)
+    )
 
 
 def _from_rows(rows: list[Any]) -> Array:
-    if all(map(_is_nested, rows)):
+    if any(map(_holds_lists, rows)):
+        rows = [list(row) if is_list(row) else row for row in rows]
+    if all(map(is_nested, rows)):
         return _from_nested(rows)
     parts = [None if row is None else _parts(row) for row in rows]
     if any(isinstance(row, SparseParts) for row in parts):
@@ -131,15 +134,12 @@ def _from_rows(rows: list[Any]) -> Array:
     if any(isinstance(row, RaggedParts) for row in parts):
         nested = [None if row is None else pa.array(import_column(row).storage()) for row in rows]
         return _from_lists(nested)
-    return _from_dense_rows([None if row is None else _dense_row(row) for row in parts])
+    return _from_dense_rows([None if row is None else rectangular(row) for row in parts])
 
 
 def _from_nested(rows: list[Any]) -> Array:
     """Nested lists are ragged, unless they turn out to be rectangular."""
-    try:
-        nested = _infer(rows)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError) as error:
-        raise ValueError(f"expected evenly nested lists of booleans, numbers, text or bytes: {error}") from None
+    nested = nested_lists(rows)
     shape, level = [], nested.drop_null()
     while pa.types.is_list(level.type):
         lengths = pc.min_max(level.value_lengths()).as_py()
@@ -150,25 +150,10 @@ def _from_nested(rows: list[Any]) -> Array:
     return Array.from_array(nested).as_dense(shape)
 
 
-def _infer(rows: list[Any]) -> Any:
-    try:
-        return pa.array(rows)
-    except OverflowError:
-        wide, inferred = pa.uint64(), pa.infer_type(rows)
-        while pa.types.is_list(inferred):
-            wide, inferred = pa.list_(wide), inferred.value_type
-        return pa.array(rows, wide)
-
-
-def _lists(lengths: Sequence[int], items: Any, absent: Any = None) -> Any:
-    splits = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
-    return (pa.ListArray if splits[-1] < 2**31 else pa.LargeListArray).from_arrays(splits, items, mask=absent)
-
-
 def _from_lists(rows: Sequence[Any]) -> Array:
     items = pa.concat_arrays([row for row in rows if row is not None])
     absent = pa.array([row is None for row in rows])
-    return Array.from_array(_lists([0 if row is None else len(row) for row in rows], items, absent)).standard()
+    return Array.from_array(list_array([0 if row is None else len(row) for row in rows], items, absent)).standard()
 
 
 def _common_dims(shapes: Sequence[tuple[int, ...] | None]) -> list[int | None]:
@@ -180,20 +165,12 @@ def _common_dims(shapes: Sequence[tuple[int, ...] | None]) -> list[int | None]:
     return [size if all(shape[axis] == size for _, shape in present) else None for axis, size in enumerate(first)]
 
 
-def _joined(arrays: Sequence[NDArray]) -> NDArray:
-    if len({array.dtype.kind if array.dtype.kind in "US" else "" for array in arrays if array.size}) > 1:
-        raise TypeError("expected rows of numbers, of text or of bytes, but they are mixed")
-    module: Any = np.ma if any(np.ma.is_masked(array) for array in arrays) else np
-    joined: NDArray = module.concatenate([np.ravel(array) for array in arrays])
-    return joined
-
-
 def _declared(layout: str, shapes: Sequence[tuple[int, ...] | None], **members: Sequence[NDArray | None]) -> Array:
     """The struct that stores variable-shape or sparse rows, from each member's array for each row."""
     dims, columns = _common_dims(shapes), {}
     for name, rows in members.items():
-        values = arrow_values(_joined([row for row in rows if row is not None]))
-        columns[name] = _lists([0 if row is None else row.size for row in rows], values)
+        values = arrow_values(joined([row for row in rows if row is not None]))
+        columns[name] = list_array([0 if row is None else row.size for row in rows], values)
     sizes = np.array([shape or [0] * len(dims) for shape in shapes], np.int64)
     columns["shape"] = pa.FixedSizeListArray.from_arrays(sizes.reshape(-1), len(dims))
     absent = pa.array([shape is None for shape in shapes])
@@ -205,8 +182,9 @@ def _from_dense_rows(rows: Sequence[NDArray | None]) -> Array:
     shapes = [None if row is None else row.shape for row in rows]
     if None in _common_dims(shapes):
         return _declared("variable", shapes, data=rows)
-    blank = np.zeros_like(np.asarray(next(row for row in rows if row is not None)))
-    stacked = _joined([blank if row is None else row for row in rows]).reshape(len(rows), *blank.shape)
+    first = np.asarray(next(row for row in rows if row is not None))
+    blank = np.ma.MaskedArray(first, True) if first.dtype == object else np.zeros_like(first)
+    stacked = joined([blank if row is None else row for row in rows]).reshape(len(rows), *blank.shape)
     absent = np.array([row is None for row in rows])
     if blank.ndim == 0:
         return _from_dense(np.ma.masked_where(absent, stacked))

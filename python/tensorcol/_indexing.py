@@ -6,6 +6,7 @@ import numpy as np
 
 from ._buffers import native_values
 from ._exporting import row_values, type_of
+from ._importing import is_arrow
 from ._native import Array
 from ._operands import call, constant, index_text, integer, literal
 from ._parts import NDArray
@@ -13,10 +14,11 @@ from ._parts import NDArray
 
 def is_array(item: object) -> bool:
     """Whether an index lists positions."""
-    return isinstance(item, list | range) or getattr(item, "ndim", 0) > 0
+    return isinstance(item, list | range) or is_arrow(item) or getattr(item, "ndim", 0) > 0
 
 
-def _positions(item: Any, length: int | None) -> NDArray:
+def positions(item: Any, length: int | None) -> NDArray:
+    """A vector of integers, or a mask for an axis of that length, as `int64`."""
     given = np.asarray(item)
     if given.ndim != 1 or (given.size and given.dtype.kind not in "biu"):
         raise IndexError(f"expected a vector of integers or booleans as an index, but got {given.ndim}-d {given.dtype}")
@@ -43,7 +45,7 @@ def _expanded(key: Any, axes: int) -> list[Any]:
 
 def _pick_rows(array: Array, item: Any) -> Array:
     if is_array(item):
-        return array.take_rows(native_values(_positions(item, len(array))))
+        return array.take_rows(native_values(positions(item, len(array))))
     if isinstance(item, slice):
         start, stop, step = item.indices(len(array))
         if step == 1:
@@ -65,7 +67,7 @@ def index(array: Array, key: Any) -> Array | list[Any]:
         if is_array(item):
             if sum(not isinstance(other, slice) for other in items) > 1:
                 raise IndexError("an array that indexes inside the rows goes with slices only; index in two steps")
-            picked = call("tensor_take", [(picked, False), constant(_positions(item, dims[axis])), literal(axis)])
+            picked = call("tensor_take", [(picked, False), constant(positions(item, dims[axis])), literal(axis)])
             inner[axis] = slice(None)
     if any(item != slice(None) for item in inner):
         picked = call("tensor_slice", [(picked, False), literal(index_text(inner))])

@@ -87,17 +87,18 @@ def rows(value: Any) -> Argument:
     return constant(value) if _is_bare(value) or getattr(value, "ndim", None) == 0 else (_own(value), False)
 
 
-def _rank(argument: Argument) -> int:
+def rank_of(argument: Argument) -> int:
+    """The number of axes inside a row."""
     return len(type_of(argument[0])[2])
 
 
 def aligned(*values: Any) -> list[Argument]:
     """Operands that NumPy would broadcast together: one with an axis more than the columns' tensors has rows too."""
     arguments = [constant(value) for value in values]
-    columns = [_rank(argument) for argument, value in zip(arguments, values, strict=True) if is_arrow(value)]
-    most = max(columns) + 1 if columns else max(1, *map(_rank, arguments))
+    columns = [rank_of(argument) for argument, value in zip(arguments, values, strict=True) if is_arrow(value)]
+    most = max(columns) + 1 if columns else max(1, *map(rank_of, arguments))
     for position, value in enumerate(values):
-        rank = 0 if is_arrow(value) else _rank(arguments[position])
+        rank = 0 if is_arrow(value) else rank_of(arguments[position])
         if rank > most:
             raise ValueError(
                 f"an operand of {rank} axes has more than the column's {most}; "
@@ -105,6 +106,22 @@ def aligned(*values: Any) -> list[Argument]:
             )
         if rank == most:
             arguments[position] = rows(value)
+    return arguments
+
+
+def matrix_operands(a: Any, b: Any) -> list[Argument]:
+    """The operands of `a @ b`, of which one is a column. It is refused where NumPy would move or mix the rows."""
+    arguments = [constant(a), constant(b)]
+    left, right = map(rank_of, arguments)
+    if is_arrow(a) and is_arrow(b):
+        return arguments
+    if (left if is_arrow(a) else right) > 1:
+        return aligned(a, b)
+    if is_arrow(b) or right > 2:
+        raise ValueError(
+            "this @ would not keep the rows of the column as axis 0 in NumPy; use tensorcol.matmul for a product "
+            "with each row, or to_numpy() for one with the whole column"
+        )
     return arguments
 
 

@@ -11,7 +11,8 @@ from ._column import Column, column
 from ._exporting import sparse_row_parts
 from ._frameworks import NUMPY, SCIPY, framework_of, is_instance
 from ._functions import equal, run
-from ._importing import PLAIN_TYPES, is_arrow
+from ._importing import is_arrow
+from ._nested import PLAIN_TYPES
 from ._operands import constant
 
 
@@ -72,14 +73,25 @@ def check_arraylike_equality(a: Any, b: Any) -> bool:
         return len(a) == len(b) and all(map(_equal_items, a, b))
     if is_arrow(a):
         left, right = column(a), column(b)
+        sizes = zip(left.shape, right.shape, strict=False)
+        if left.ndim != right.ndim or any(None not in pair and pair[0] != pair[1] for pair in sizes):
+            return False
         return np.array_equal(left.is_null(), right.is_null()) and False not in equal(left, right).to_list()
+    if kind[0] == "numpy" and object in (a.dtype, b.dtype):
+        return a.shape == b.shape and all(map(_equal_items, a.flat, b.flat))
     if kind[0] == "numpy" and not (is_element_dtype(a.dtype) and is_element_dtype(b.dtype)):
         return np.array_equal(a, b)
     return bool(run("equal", constant(a), constant(b)).to_list()[0])
 
 
+def _is_array(item: Any) -> bool:
+    return not isinstance(item, PLAIN_TYPES) and bool(
+        isinstance(item, list | tuple) or framework_of(item) or is_arrow(item)
+    )
+
+
 def _equal_items(a: Any, b: Any) -> bool:
-    plain = [item is None or isinstance(item, PLAIN_TYPES) for item in (a, b)]
+    plain = [not _is_array(item) for item in (a, b)]
     return all(plain) and bool(a == b) if any(plain) else check_arraylike_equality(a, b)
 
 

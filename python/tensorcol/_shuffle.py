@@ -9,7 +9,7 @@ import numpy as np
 from . import _native
 from ._column import Column, column
 from ._frameworks import NUMPY, is_instance
-from ._functions import run
+from ._functions import Axes, run
 from ._importing import import_arrow
 from ._operands import axes_and_options, literal, rows
 from ._parts import NDArray
@@ -79,7 +79,9 @@ def _together(values: Sequence[Any], seed: int, given_axes: Sequence[int], order
     return results
 
 
-def shuffle(*values: Any, seed: int | None = None, axes: int | Sequence[int] = 0, order: str | None = None) -> Any:
+def shuffle(
+    *values: Any, seed: int | None = None, axes: int | Sequence[int] = 0, axis: Axes = None, order: str | None = None
+) -> Any:
     """Moves all `values` by the same permutation for each of `axes`, where axis 0 is the rows.
 
     Each comes back as its own kind, in a list if there are several, and pandas keeps its labels. One that lacks an
@@ -87,11 +89,16 @@ def shuffle(*values: Any, seed: int | None = None, axes: int | Sequence[int] = 0
     `sklearn.utils.shuffle`) or `mars`.
 
     With the seed by position, `shuffle(t, seed, axis...)` is SQL's `tensor_shuffle`, which counts axes inside a row.
+    Only that form takes them as `axis`.
     """
     if seed is None:
         if len(values) < 2 or not isinstance(values[1], int | np.integer) or axes != 0:
             raise TypeError("shuffle: expected shuffle(a, b, ..., seed=N, axes=...) or shuffle(t, seed, axis, ...)")
-        return run("shuffle", rows(values[0]), literal(values[1]), *axes_and_options(values[2:], None, order=order))
+        return run("shuffle", rows(values[0]), literal(values[1]), *axes_and_options(values[2:], axis, order=order))
+    if axis is not None:
+        raise TypeError(
+            "shuffle: with seed=, write axes=, where 0 is the rows; axis= is for shuffle(t, seed, axis=...)"
+        )
     if not values:
         raise ValueError("shuffle: expected at least one value")
     if not 0 <= operator.index(seed) < 2**64:

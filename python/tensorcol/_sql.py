@@ -1,7 +1,7 @@
 """SQL over files and tables, and the functions for a stock DataFusion."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -10,12 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from . import _native
-from ._batches import batch_value, describe, members_of
-from ._column import Column, column, html_table, record_batch
+from ._batches import as_column, batch_value, describe, members_of
+from ._buffers import is_element_dtype
+from ._column import column, html_table, record_batch
 from ._dataset import Path
-from ._frameworks import is_instance
+from ._frameworks import framework_of, is_instance
 from ._functions import documented
-from ._importing import import_arrow, is_arrow
+from ._importing import import_arrow, is_arrow, is_nested
+from ._nested import PLAIN_TYPES, is_list, leaves, nested_lists
 from ._operands import option_text
 
 
@@ -46,9 +48,11 @@ class Result:
         """All rows as a `pyarrow.Table`."""
         return pa.Table.from_batches([pa.record_batch(batch) for batch in self._batches()], self.schema)
 
-    def to_columns(self) -> dict[str, Column]:
-        """All rows as columns of tensors or plain values, by name."""
-        return {name: Column(array.standard()) for name, array in members_of(import_arrow(self.to_arrow())).items()}
+    def to_columns(self) -> dict[str, Any]:
+        """All rows by name: a `Column` for tensors or plain values, and a pyarrow array for others, such as dates."""
+        members = members_of(import_arrow(self.to_arrow()))
+        columns = {name: as_column(array) for name, array in members.items()}
+        return {name: pa.array(members[name]) if found is None else found for name, found in columns.items()}
 
     def __arrow_c_schema__(self) -> object:
         return self._stream.empty().__arrow_c_schema__()
@@ -63,11 +67,27 @@ class Result:
         return html_table("Result", describe(self._stream.empty()))
 
 
+def _is_element_or_tensor(leaf: Any) -> bool:
+    if isinstance(leaf, np.ndarray | np.generic):
+        return is_element_dtype(leaf.dtype) or leaf.dtype.kind in "UST" or leaf.dtype.name == "bfloat16"
+    return isinstance(leaf, PLAIN_TYPES) or framework_of(leaf) is not None
+
+
+def _pandas_tensors(series: Any) -> _native.Array | None:
+    """The tensors or lists in a series of objects, where pandas marks a missing row with NaN or NA as well as None."""
+    rows: list[Any] = [None if absent else row for row, absent in zip(series, series.isna(), strict=True)]
+    first, leaf = next((row for row in rows if row is not None), None), next(leaves(rows), None)
+    is_tensor = framework_of(first) is not None and not isinstance(first, np.generic)
+    if not (is_tensor or is_list(first)) or not (leaf is None or _is_element_or_tensor(leaf)):
+        return None
+    # Lists stay lists for SQL, even if they are equally long.
+    rows = [list(row) if is_list(row) else row for row in rows]
+    return import_arrow(nested_lists(rows)) if all(map(is_nested, rows)) else column(rows)._array
+
+
 def _table_column(value: Any) -> _native.Array:
-    if is_instance(value, "pandas.Series") and value.dtype == object:
-        first = next((item for item in value if item is not None), None)
-        if isinstance(first, np.ndarray):
-            return column(value)._array
+    if is_instance(value, "pandas.Series") and value.dtype == object and (found := _pandas_tensors(value)) is not None:
+        return found
     return import_arrow(value) if is_arrow(value) else column(value)._array
 
 
@@ -133,14 +153,20 @@ def read_tensors(path: Path, member: str | None = None, **options: Any) -> Resul
 
 @documented
 def shuffled(source: Any, seed: int, **options: Any) -> Result:
-    """The source is a path or a table, and the options are keywords."""
+    """The source is a path, a table or a stream, which is collected first. The options are keywords."""
+    if hasattr(source, "__arrow_c_stream__") and not hasattr(source, "__len__"):
+        # The rows are counted before they are moved, and a stream can be read only once.
+        source = source.to_arrow() if isinstance(source, Result) else pa.table(source)
     return _table_function("shuffled", source, f"{seed:d}", **options)
 
 
 @documented
-def packed(source: Any, column: str, length: int, **options: Any) -> Result:
-    """The source is a path or a table, and the options are keywords."""
-    return _table_function("packed", source, _quoted(column), f"{length:d}", **options)
+def packed(source: Any, column: str | Sequence[str], length: int, **options: Any) -> Result:
+    """The source is a path or a table, `column` may list several, and the options are keywords."""
+    names = [column] if isinstance(column, str) else list(column)
+    if len(names) > 1 and any("," in name or name != name.strip() for name in names):
+        raise ValueError(f"packed: one of several names cannot hold a comma or have a space at an end: {names}")
+    return _table_function("packed", source, _quoted(", ".join(names)), f"{length:d}", **options)
 
 
 def register(context: Any) -> None:

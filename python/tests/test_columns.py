@@ -245,3 +245,46 @@ def test_no_framework_is_imported():
     script = "import sys, tensorcol; tensorcol.get_array_type([1]); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "tensorcol" in loaded and {"scipy", "torch", "tensorflow", "jax", "paddle", "datafusion"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        [np.float16(1.5), 2],
+        [np.float32(1.5), np.int64(2)],
+        [True, 2],
+        [np.int8(1), np.uint8(200)],
+        [np.float32(0.1), np.array(2, np.int16)],
+        [np.array([1, 2], ">i4"), np.array([3, 4], ">u2")],
+        [np.array([1.5, 2], np.float16), [3, 4]],
+        [[np.float16(1.5)], (2,)],
+    ],
+    ids=str,
+)
+def test_nested_elements_promote_as_in_numpy(row):
+    for rows in [row], [row[::-1]], [np.array(row), row]:
+        np.testing.assert_array_equal(tc.column(rows).to_numpy(), np.array(rows), strict=True)
+    ragged = tc.column([row, None, row[:1]])
+    assert (ragged.dtype, ragged.to_list()[:2]) == (np.array(row).dtype, [np.array(row).tolist(), None])
+
+
+def test_nested_masks_and_text_are_kept():
+    masked = np.ma.array([1, 2], mask=[False, True])
+    assert tc.column([[masked], [[3, 4], [5]]]).to_list() == [[[1, None]], [[3, 4], [5]]]
+    assert tc.column([[masked[None]]]).to_list() == [[[[1, None]]]]
+    assert tc.column([list(masked)]).to_list() == [[1, None]]
+    assert tc.column([[b"a\0", None], []]).to_list() == [[b"a\0", None], []]
+    assert tc.column([["a", None], None, np.array(["b", "c"])]).to_list() == [["a", None], None, ["b", "c"]]
+    assert tc.column([np.array(["a"], object), None]).to_list() == [["a"], None]
+    with pytest.raises(ValueError, match="int and str"):
+        tc.column([np.array(["a", "b"]), [1, "c"]])
+
+
+@pytest.mark.parametrize("make", [pa.array, lambda items: pa.chunked_array([items]), pl.Series, tc.column])
+def test_arrow_vectors_are_indices(make):
+    column, mask = tc.column(GRIDS), [True, False, False, True]
+    np.testing.assert_array_equal(column[make([0, 2])], GRIDS[[0, 2]])
+    np.testing.assert_array_equal(column[make(mask)], GRIDS[mask])
+    np.testing.assert_array_equal(column[:, :, make([2, 0])], GRIDS[:, :, [2, 0]])
+    with pytest.raises((IndexError, ValueError)):
+        column[make([0, None])]

@@ -104,3 +104,11 @@ def test_the_example_learns():
     example = Path(__file__).parents[1] / "examples" / "train_digits.py"
     report = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True).stdout
     assert float(report.split("test accuracy: ")[1].split()[0]) > 0.9
+
+
+def test_a_mask_picks_rows(digits_path, digits):
+    dataset, mask = tc.Dataset(digits_path), digits["label"] == 3
+    np.testing.assert_array_equal(dataset["id", mask], digits["id"][mask])
+    np.testing.assert_array_equal(dataset[pa.array(mask)]["image"], digits["image"][mask])
+    with pytest.raises(IndexError, match="mask of 5"):
+        dataset["id", mask[:5]]

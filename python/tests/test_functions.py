@@ -203,3 +203,92 @@ def test_shuffle_is_the_same_as_in_sql():
         tc.shuffle(X, [1, 2], seed=0)
     with pytest.raises(TypeError, match="seed"):
         tc.shuffle(X, X)
+
+
+def test_the_matrix_operator_is_numpys_or_is_refused():
+    square, cube = np.arange(9).reshape(3, 3), np.arange(27).reshape(3, 3, 3)
+    for a, b in (square, square), (square, square[0]), (cube, square), (cube, cube):
+        np.testing.assert_array_equal((tc.column(a) @ b).to_numpy(), a @ b, strict=True)
+    for a in square[0], square, cube:
+        np.testing.assert_array_equal((a @ tc.column(cube)).to_numpy(), a @ cube, strict=True)
+        with pytest.raises(ValueError, match="tensorcol.matmul"):
+            a @ tc.column(square)
+    with pytest.raises(ValueError, match="tensorcol.matmul"):
+        tc.column(square) @ cube
+    np.testing.assert_array_equal(tc.matmul(square, tc.column(square)), [square @ row for row in square])
+
+
+def test_a_plain_vector_is_one_row_of_a_product():
+    assert tc.dot([1, 2], [3, 4]).to_list() == tc.matmul(np.array([1, 2]), [3, 4]).to_list() == [11]
+    assert tc.dot([1, 2], [[1, 2], [3, 4]]).to_list() == [[7, 10]]
+    assert tc.dot([[1, 2], [3, 4]], [1, 2]).to_list() == [5, 11]
+    assert tc.dot([[1, 2], None], [1, 2]).to_list() == [5, None]
+    assert tc.dot([np.ones((1, 2)), np.ones((2, 2))], [1, 2]).to_list() == [[3], [3, 3]]
+    assert tc.cosine_similarity([1, 0], [3, 4]).to_list() == [pytest.approx(0.6)]
+    assert tc.l2_distance([0, 0], [3, 4]).to_list() == [5]
+
+
+@pytest.mark.parametrize(
+    ("value", "dtype", "expected"),
+    [
+        ([["NaN"], ["inf"]], object, [["NaN"], ["inf"]]),
+        ([[b"a\xff"], []], object, [[b"a\xff"], []]),
+        ([np.array([b"a"]), []], object, [[b"a"], []]),
+        ([np.array([1, 2]), [1.5]], np.float64, [[1, 2], [1.5]]),
+        ([np.array([True]), range(2, 4)], np.int64, [[1], [2, 3]]),
+        ([[np.float64(0.1)], []], np.float64, [[0.1], []]),
+        (5, np.int32, 5),
+        (np.uint8(5), np.uint8, 5),
+    ],
+)
+def test_ragged_keeps_the_kind_of_its_elements(value, dtype, expected):
+    found = tc.ragged(value)
+    assert (found.dtype, found.to_list()) == (dtype, [expected])
+
+
+@pytest.mark.parametrize("apply", [operator.and_, operator.or_, operator.xor])
+def test_logical_operators(apply):
+    a, b = X > 2, X < 3
+    for other in b, b[0], True:
+        np.testing.assert_array_equal(apply(tc.column(a), other).to_numpy(), apply(a, other), strict=True)
+        np.testing.assert_array_equal(apply(other, ~tc.column(a)).to_numpy(), apply(other, ~a), strict=True)
+    for refused in lambda: apply(tc.column(a), 1), lambda: ~tc.column(X), lambda: -tc.column(a):
+        with pytest.raises(TypeError, match="booleans"):
+            refused()
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "float64"])
+@pytest.mark.parametrize("bound", [1, True, 0.1, 2.5, np.float64(0.1), np.int8(3), np.inf, np.nan, np.array([1, 2, 3])])
+def test_sparse_columns_compare_with_a_bound(dtype, bound):
+    dense = np.array([[0, 1, 0.1], [-1, -0.1, 3], [-3, 0, 2]]).astype(dtype)
+    if dtype != "int8":
+        dense[2] = -np.inf, np.nan, np.inf
+    column = tc.column(scipy.sparse.csr_array(dense))
+    for found, expected in (column >= bound, dense >= bound), (column <= -bound, dense <= -bound):
+        np.testing.assert_array_equal(found.to_scipy().toarray(), expected, strict=True)
+    with pytest.raises(TypeError, match="dense"):
+        operator.ge(column, 0)
+
+
+def test_a_scipy_array_on_the_left_of_a_sparse_column():
+    matrix = scipy.sparse.csr_array([[0, 2], [3, 4]])
+    column = tc.column(matrix * 2)
+    for apply in operator.mul, operator.add, operator.lt:
+        np.testing.assert_array_equal(apply(matrix, column).to_scipy().toarray(), apply(matrix, matrix * 2).toarray())
+    with pytest.raises(TypeError, match="matrix product"):
+        scipy.sparse.csr_matrix(matrix) * column
+    for convert in np.asarray, matrix.multiply:
+        with pytest.raises(TypeError, match="not made dense"):
+            convert(column)
+
+
+def test_lengths_for_each_row_and_keywords():
+    assert tc.trim([[1, 2], [3, 4]], lengths=np.array([1, 2])).to_list() == [[1], [3, 4]]
+    assert tc.trim([[[1, 2]], [[3, 4]]], lengths=[[0], [1]]).to_list() == [[[]], [[3]]]
+    np.testing.assert_array_equal(tc.reshape(X, shape=(3, 2)), X.reshape(4, 3, 2))
+    assert tc.sparse([1], [5], shape=[3]).shape == (1, 3)
+    order = np.random.RandomState(7).permutation(6)
+    flat = X.reshape(4, 6)
+    np.testing.assert_array_equal(tc.shuffle(flat, 7, axis=0, order="numpy"), flat[:, order])
+    with pytest.raises(TypeError, match="axes="):
+        tc.shuffle(X, seed=7, axis=0)

@@ -79,3 +79,13 @@ def test_a_refused_ravel_changes_nothing():
     assert records == [{"x": 1}, {"x": 2}]
     tc.ravel(tc.column([[5], None]), records, "x")
     assert (records[0]["x"].tolist(), records[1]["x"]) == ([5], None)
+
+
+def test_shapes_count_without_rows_and_object_arrays_compare_by_item():
+    empty = [tc.column(np.zeros(shape)) for shape in [(0, 2), (0, 3), (0, 2, 1)]]
+    assert [tc.check_arraylike_equality(empty[0], other) for other in empty] == [True, False, False]
+    for rows, other in ([[1, 2], None, [3]], [[1, 2], None, [4]]), ([[[1, 2], []], []], [[[1], [2]], []]):
+        array = tc.column(rows).to_numpy()
+        assert tc.check_arraylike_equality(array, tc.column(rows).to_numpy())
+        assert not tc.check_arraylike_equality(array, tc.column(other).to_numpy())
+        assert not tc.check_arraylike_equality(array, array[:1])

@@ -195,3 +195,44 @@ def test_another_major_version_is_refused(monkeypatch):
     monkeypatch.setattr(datafusion, "__version__", "56.0.0")
     with pytest.raises(RuntimeError, match="datafusion 55 only, but 56.0.0"):
         tc.register(datafusion.SessionContext())
+
+
+def test_tensors_as_pandas_holds_them():
+    nested = [[[1, 2], [3]], None, [], [[4]]]
+    frame = pa.table({"nested": nested, "structs": [[{"a": 1}]] * 4, "words": [["a"], None, [], ["b"]]}).to_pandas()
+    frame["arrays"] = pd.Series([np.nan, GRIDS[1], pd.NA, GRIDS[3]])
+    frame["lists"] = [[np.float16(1.5), 2], np.nan, [3, 4], [5, 6]]
+    frame["sparse"] = pd.Series([scipy.sparse.coo_array(np.array([0, 7])), np.nan, None, None])
+    found = tc.sql("SELECT * FROM x", x=frame).to_columns()
+    assert found["nested"].to_list() == nested
+    assert found["structs"].to_pylist() == [[{"a": 1}]] * 4
+    assert found["words"].to_list() == [["a"], None, [], ["b"]]
+    assert found["arrays"].to_list() == [None, GRIDS[1].tolist(), None, GRIDS[3].tolist()]
+    assert found["lists"].to_list() == [[1.5, 2], None, [3, 4], [5, 6]]
+    assert found["sparse"].to_list() == [{"shape": [2], "indices": [1], "values": [7]}, None, None, None]
+
+
+def test_table_functions_take_streams_and_several_columns():
+    order = np.random.RandomState(1).permutation(4).tolist()
+    for stream in tc.sql("SELECT * FROM x", x=TABLE), TABLE.to_reader(1):
+        assert tc.shuffled(stream, 1, order="numpy").to_arrow()["id"].to_pylist() == order
+    blocks = tc.packed({"a": [[1, 2], [3]], "b": [[4, 5], [6]]}, ["a", "b"], 3).to_columns()
+    assert (blocks["a"].to_list(), blocks["b"].to_list()) == ([[1, 2, 3]], [[4, 5, 6]])
+
+
+def test_columns_of_other_types_come_as_pyarrow_arrays():
+    days = pa.array(np.array(["2020-01-02"], "datetime64[D]"))
+    assert tc.sql("SELECT DATE '2020-01-02' AS day").to_columns()["day"] == days
+
+
+@pytest.mark.parametrize(
+    ("select", "expected"),
+    [
+        ("tensor_multiply(tensor_cast(t, 'int64'), k + 1)", GRIDS * np.int64(21)),
+        ("tensor_multiply(t, tensor('[20]'))", GRIDS * np.int64(20)),
+        ("tensor_stack(id, k, 0)", np.stack([np.arange(4), np.full(4, 20)], 1)),
+    ],
+)
+def test_the_remedies_for_folded_constants(stock, select, expected):
+    table = stock.sql(f"SELECT {select} FROM (SELECT *, 20 AS k FROM x)").to_arrow_table()
+    np.testing.assert_array_equal(tc.column(table).to_numpy(), expected, strict=True)
