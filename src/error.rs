@@ -113,6 +113,7 @@ impl Error {
         self
     }
 
+    #[cfg(feature = "io")]
     pub(crate) fn in_column(self, name: &str) -> Self {
         self.in_place(format_args!("column {name:?}"))
     }

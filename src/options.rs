@@ -51,6 +51,7 @@ impl Options {
         self.text(name).map(parse).transpose()
     }
 
+    #[cfg(feature = "io")]
     pub(crate) fn into_pairs(self) -> Vec<(String, String)> {
         self.unread
     }

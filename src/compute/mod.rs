@@ -17,6 +17,7 @@
 //! # Ok::<(), tensorcol::Error>(())
 //! ```
 
+#[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL merges partial aggregates"))]
 pub(crate) mod aggregate;
 mod arithmetic;
 mod blocks;
@@ -34,6 +35,7 @@ mod pad_to;
 mod reduce;
 mod reindex;
 mod reshape;
+#[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL merges partial aggregates"))]
 mod running;
 mod segments;
 pub(crate) mod shuffle;

@@ -41,7 +41,14 @@ impl PadMode {
 /// The value to pad with, in the type of the tensors. Unlike a cast, this refuses to drop a fraction.
 pub(super) fn filler(value: Option<&TensorArray>, dtype: DType) -> Result<TensorArray> {
     let Some(value) = value else { return TensorArray::zero(dtype) };
-    ensure!(value.dtype().is_text() == dtype.is_text(), Type, "a {} value cannot fill {dtype} tensors", value.dtype());
+    // Text is how SQL spells NaN and the infinities.
+    let spelt = value.dtype() == DType::String && dtype.is_float();
+    ensure!(
+        spelt || value.dtype().is_text() == dtype.is_text(),
+        Type,
+        "a {} value cannot fill {dtype} tensors",
+        value.dtype()
+    );
     let value = value.as_dense()?;
     let cast = value.astype(dtype)?.into_owned();
     if !dtype.is_float() && !dtype.is_text() {

@@ -7,9 +7,13 @@ use crate::error::named;
 use crate::types::{Dims, shape};
 use crate::{Result, TensorArray};
 
-/// Gives each row another shape, with at most one size of -1, without a copy. Nested lists must be rectangular.
+/// Gives each row another shape, with at most one size of -1, without a copy. Nested lists must be
+/// rectangular, except for the shape `[-1]`.
 pub fn reshape(tensors: &TensorArray, shape: &[i64]) -> Result<TensorArray> {
-    named("reshape", || relabel(tensors, &|dims| shape::infer(dims, shape)))
+    named("reshape", || match shape {
+        [-1] if tensors.ty.levels() > 1 => flatten(tensors),
+        _ => relabel(tensors, &|dims| shape::infer(dims, shape)),
+    })
 }
 
 /// Joins the axes from `outer` to `inner`, both included, into one, like TensorFlow's `merge_dims`.

@@ -183,7 +183,8 @@ fn fold<T: Copy, A: Copy>(
                                         lanes[lane] = merge(lanes[lane], lift(group[lane]));
                                     }
                                 }
-                                total = merge(total, merge_lanes(lanes, &merge));
+                                // As in `sum_terms`, hiding the last steps keeps the vectors of the loop wide.
+                                total = merge(total, merge_lanes(std::hint::black_box(lanes), &merge));
                             }
                             out.push(finish(total, count));
                         }

@@ -55,7 +55,13 @@ impl Call<'_> {
     }
 
     pub(super) fn axis(&self, position: usize) -> Result<Option<isize>> {
-        Ok(self.integer(position)?.map(|axis| axis as isize))
+        if position >= self.len() {
+            return Ok(None);
+        }
+        match self.integers(position..position + 1)?[..] {
+            [axis] => Ok(Some(axis as isize)),
+            ref several => bail!(Axis, "expected one axis, but got {several:?}"),
+        }
     }
 
     pub(super) fn count(&self, position: usize) -> Result<Option<usize>> {

@@ -29,7 +29,7 @@ fn in_dtype(tensors: TensorArray, dtype: Option<DType>) -> Result<TensorArray> {
 }
 
 fn json_text(call: &Call) -> Result<String> {
-    let advice = "for a column of JSON text, write CAST(column AS TENSOR(dtype, size...))";
+    let advice = "for a column of JSON text, CAST it to a TENSOR or RAGGED_TENSOR type";
     ensure!(call.arguments[0].is_constant, Value, "the shape must be known while planning; {advice}");
     required(call.text(0)?)
 }

@@ -68,7 +68,7 @@ pub(super) const ELEMENTWISE: &[FunctionSpec] = specs! { Scalar:
 };
 
 pub(super) const REDUCE: &[FunctionSpec] = specs! { Scalar:
-    tensor_sum("t [, axis... [, options]]"), "The sum. Integers widen to 64 bits. Every reduction takes the option `keepdims`, and by default all axes.",
+    tensor_sum("t [, axis... [, options]]"), "The sum. Integers widen to 64 bits. Every reduction takes the option `keepdims`, and by default all axes. A sparse tensor stays sparse unless every axis goes, so divide by `tensor_to_dense(tensor_sum(t, 1, 'keepdims'))`.",
     "tensor_sum(tensor('[[1, 2], [3, 4]]'), 1, 'keepdims')" => "[[3], [7]]", |call| reduce(call, Reduction::Sum);
 
     tensor_mean("t [, axis... [, options]]"), "The mean.", "tensor_mean(tensor('[[1, 2], [3, 4]]'), 0)" => "[2.0, 3.0]", |call| reduce(call, Reduction::Mean);

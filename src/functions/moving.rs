@@ -128,7 +128,7 @@ fn join(call: &Call, kernel: fn(&[&TensorArray], isize) -> Result<TensorArray>) 
 
 pub(super) const RAGGED: &[FunctionSpec] = specs! { Scalar:
     tensor_pad_to("t, length [, value [, pad_side [, cut_side]]]"),
-    "Pads or cuts to a length, by default with 0 and on the `right`. Nested lists take a list of lengths, where -1 is the row's longest list.",
+    "Pads or cuts to a length, by default with 0 and on the `right`. The result is fixed once every ragged axis has a length: give nested lists a list of lengths. An axis without one, or with -1, is padded to the row's longest list.",
     "tensor_pad_to([5], 3, 0, 'left')" => "[0, 0, 5]",
     |call| {
         let (pad, cut) = (call.word(3)?.unwrap_or_default(), call.word(4)?.unwrap_or_default());
@@ -154,9 +154,12 @@ pub(super) const RAGGED: &[FunctionSpec] = specs! { Scalar:
     "tensor_bounding_shape(tensor_ragged('[[1, 2], [], [3]]'))" => "[3, 2]",
     |call| compute::bounding_shape(&call.tensor(0)?).map(Value::Lists);
 
-    tensor_merge_dims("t, outer_axis, inner_axis"), "Joins the axes from the outer to the inner one into one.",
+    tensor_merge_dims("t, axis..."), "Joins the axes from an outer to an inner one, both included, into one.",
     "tensor_merge_dims(tensor_ragged('[[1, 2], [], [3]]'), 0, 1)" => "[1, 2, 3]",
-    |call| compute::merge_dims(&call.tensor(0)?, required(call.axis(1)?)?, required(call.axis(2)?)?);
+    |call| match call.axes(1..call.len())?[..] {
+        [outer, inner] => compute::merge_dims(&call.tensor(0)?, outer, inner),
+        ref other => bail!(Axis, "expected an outer and an inner axis, but got {other:?}"),
+    };
 };
 
 fn lengths(call: &Call) -> Result<Vec<Option<usize>>> {

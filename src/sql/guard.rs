@@ -43,10 +43,12 @@ impl OptimizerRule for Guard {
 fn guard_node(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     match &node {
         LogicalPlan::Union(union) => {
-            check_label_names(&union.inputs.iter().map(|input| input.schema().fields()).collect::<Vec<_>>())?
+            check_label_names(&union.inputs.iter().map(|input| input.schema().fields()).collect::<Vec<_>>())?;
+            union.inputs.iter().try_for_each(|input| check_lost_names(union.schema.fields(), input))?
         }
         LogicalPlan::Dml(insert) if matches!(insert.op, WriteOp::Insert(_)) => {
-            check_label_names(&[insert.target.schema().fields(), insert.input.schema().fields()])?
+            check_label_names(&[insert.target.schema().fields(), insert.input.schema().fields()])?;
+            check_lost_names(insert.target.schema().fields(), &insert.input)?
         }
         LogicalPlan::TableScan(_) => return Ok(Transformed::no(node)),
         _ => {}
@@ -132,6 +134,25 @@ fn settle(function: &ScalarFunction, schema: &DFSchema) -> Result<Option<Expr>> 
     }
     let bare = arguments.iter().map(|argument| matches!(argument, Expr::Literal(..))).collect();
     Ok(Some(Expr::ScalarFunction(ScalarFunction::new_udf(TensorFunction::udf(ours.spec, Some(bare)), arguments))))
+}
+
+/// Refuses to give a target's label names to numbers that were computed from labels of other names.
+fn check_lost_names(target: &Fields, input: &LogicalPlan) -> Result<()> {
+    let LogicalPlan::Projection(projection) = input else { return Ok(()) };
+    for (position, (field, expr)) in target.iter().zip(&projection.expr).enumerate() {
+        if label_names(field)?.is_none() || label_names(projection.schema.field(position))?.is_some() {
+            continue;
+        }
+        for column in expr.column_refs() {
+            let (schema, source) = (projection.input.schema(), &projection.input);
+            let at = schema.index_of_column(column)?;
+            check_label_names(&[&Fields::from([field.clone()]), &Fields::from([schema.fields()[at].clone()])])?;
+            let unlabelled = std::sync::Arc::new(field.as_ref().clone().with_metadata(Default::default()));
+            let only_there = (0..=at).map(|other| if other == at { field.clone() } else { unlabelled.clone() });
+            check_lost_names(&only_there.collect(), source)?;
+        }
+    }
+    Ok(())
 }
 
 /// Columns go by position.

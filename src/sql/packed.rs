@@ -157,7 +157,9 @@ fn find_columns(schema: &Schema, text: &str) -> crate::Result<Vec<usize>> {
     let find = |(at, name): (usize, &&str)| {
         ensure!(!names[..at].contains(name), Value, "the column {name:?} is named twice");
         ensure!(!ADDED_COLUMNS.contains(name), Value, "the result has its own column {name:?}; rename this one");
-        let found = known.iter().position(|known| known == name);
+        // SQL lowers the names that were not quoted.
+        let find = |name: &str| known.iter().position(|known| *known == name);
+        let found = find(name).or_else(|| find(&name.to_lowercase()));
         found.ok_or_else(|| error!(Value, "there is no column {name:?}; expected one of {known:?}"))
     };
     names.iter().enumerate().map(find).collect()

@@ -4,9 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::catalog::{Session, TableFunctionArgs, TableFunctionImpl, TableProvider};
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{ScalarValue, TableReference, plan_err};
 use datafusion::error::Result;
-use datafusion::logical_expr::Expr;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::physical_expr::expressions::Column;
+use datafusion::physical_plan::projection::{ProjectionExec, ProjectionExpr};
 
 use super::file_table::file_table;
 use super::operator::Plan;
@@ -62,7 +66,9 @@ pub(crate) fn source_table(session: &dyn Session, name: &str) -> Result<Arc<dyn 
         }
     }
     if !Path::new(name).exists() {
-        return plan_err!("there is no table, view or path named {name:?}");
+        return plan_err!(
+            "there is no table, view or path named {name:?}; a WITH query cannot be a source, but a view can"
+        );
     }
     file_table(&[name.into()], &ReadOptions::default())
 }
@@ -83,8 +89,34 @@ pub(crate) async fn plan_columns(
     table: &Arc<dyn TableProvider>,
     columns: &[usize],
 ) -> Result<Plan> {
-    let plan = Relay::entering(table.scan(session, Some(&columns.to_vec()), &[], None).await?)?;
-    Ok(if table.get_logical_plan().is_some() { Sealed::around(plan) } else { plan })
+    let Some(view) = table.get_logical_plan() else {
+        return Relay::entering(table.scan(session, Some(&columns.to_vec()), &[], None).await?);
+    };
+    let state = session.as_any().downcast_ref::<SessionState>();
+    let Some(state) = state.filter(|_| view.exists(|node| Ok(reorders(node))).unwrap_or(true)) else {
+        return Ok(Sealed::around(Relay::entering(table.scan(session, Some(&columns.to_vec()), &[], None).await?)?));
+    };
+    // Such a view has one order only on one thread, and only while its plan is the same whichever columns are wanted.
+    let mut state = state.clone();
+    state.config_mut().options_mut().execution.target_partitions = 1;
+    let whole = Relay::entering(table.scan(&state, None, &[], None).await?)?;
+    let schema = whole.schema();
+    let wanted = columns.iter().map(|&at| {
+        let name = schema.field(at).name();
+        ProjectionExpr::new(Arc::new(Column::new(name, at)), name)
+    });
+    Ok(Sealed::around(Arc::new(ProjectionExec::try_new(wanted, whole)?)))
+}
+
+fn reorders(node: &LogicalPlan) -> bool {
+    use LogicalPlan::*;
+    matches!(node, Aggregate(_) | Distinct(_) | Join(_) | Sort(_) | Window(_) | RecursiveQuery(_) | Repartition(_))
+        || node.expressions().iter().any(|expr| expr.exists(|expr| Ok(is_subquery(expr))).unwrap_or(true))
+}
+
+/// These become joins.
+fn is_subquery(expr: &Expr) -> bool {
+    matches!(expr, Expr::InSubquery(_) | Expr::Exists(_) | Expr::ScalarSubquery(_) | Expr::SetComparison(_))
 }
 
 #[derive(Debug)]

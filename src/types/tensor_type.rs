@@ -192,7 +192,7 @@ impl TensorType {
         ensure!(
             self.layout != Layout::Sparse,
             Layout,
-            "cannot serve sparse tensors, as the result would be dense; convert with tensor_to_dense first"
+            "cannot serve sparse tensors; make them dense with tensor_to_dense first, after tensor_slice if they are large"
         );
         Ok(())
     }

@@ -190,6 +190,27 @@ async fn queries_over_a_shuffle_see_its_order() {
     assert_eq!(query(&ctx, "SELECT * FROM shuffled('source', 18446744073709551615)").await.unwrap().num_rows(), 0);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_view_that_groups_or_joins_has_one_order_at_any_thread_count() {
+    let folder = tempfile::tempdir().unwrap();
+    write_files(folder.path(), &numbered(20_000, 2), 3);
+    let path = folder.path().display();
+    for view in [
+        "SELECT DISTINCT id FROM source",
+        "SELECT a.id FROM source a JOIN source b ON a.id = 19999 - b.id",
+        "SELECT id FROM source WHERE id IN (SELECT id FROM source)",
+    ] {
+        let mut orders = Vec::new();
+        for threads in [1, 2, 4] {
+            let ctx = session(threads, ROOMY);
+            query(&ctx, &format!("CREATE VIEW source AS SELECT * FROM '{path}'")).await.unwrap();
+            query(&ctx, &format!("CREATE VIEW derived AS {view}")).await.unwrap();
+            orders.push(integers(query(&ctx, "SELECT id FROM shuffled('derived', 7)").await.unwrap().column(0)));
+        }
+        assert!(orders[0].len() == 20_000 && orders.iter().all(|order| *order == orders[0]), "{view}");
+    }
+}
+
 #[tokio::test]
 async fn a_source_of_unknown_length_spills_too() {
     let ctx = with_table(&numbered(4000, 64), 100, 100 << 10);
