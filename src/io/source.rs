@@ -36,6 +36,7 @@ pub(crate) trait Source: Debug + Send + Sync {
 
     /// Consecutive row ranges that cover the file and can be read independently at little extra cost,
     /// each near `bytes` where the format allows. `None` if the file can only be read whole.
+    #[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL scans on several threads"))]
     fn split(&self, _columns: &[usize], _bytes: usize) -> Result<Option<Vec<Range<usize>>>> {
         Ok(None)
     }

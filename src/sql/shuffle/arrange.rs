@@ -65,7 +65,6 @@ pub(super) fn arrange(
         destinations,
         input: Some(input),
         buckets: Vec::new(),
-        read_ahead: None,
         memory: MemoryConsumer::new(Arrange::NAME).with_can_spill(true).register(context.memory_pool()),
         kept_bytes: 0,
         context,
@@ -79,13 +78,6 @@ pub(super) fn limit_for(bytes: usize) -> String {
     format!("it needs a memory limit of at least {}{name}", bytes.div_ceil(unit))
 }
 
-struct ReadAhead {
-    range: Range<usize>,
-    bytes: usize,
-    memory: MemoryReservation,
-    batches: SpawnedTask<Result<Vec<RecordBatch>>>,
-}
-
 struct Arranger {
     /// The columns as they are held and spilled, with the destinations.
     plain: SchemaRef,
@@ -96,8 +88,6 @@ struct Arranger {
     input: Option<SendableRecordBatchStream>,
     /// The files that wait, lowest destinations last.
     buckets: Vec<Bucket>,
-    /// The next bucket, on its way into memory while the one before it is written.
-    read_ahead: Option<ReadAhead>,
     memory: MemoryReservation,
     /// What stays reserved between buckets, so that a greedy operator downstream cannot starve this one.
     kept_bytes: usize,
@@ -111,11 +101,6 @@ impl Arranger {
             self.memory.resize(self.memory.size().min(self.kept_bytes));
             let held = if let Some(input) = self.input.take() {
                 self.absorb(input, self.destinations.clone(), usize::MAX).await?
-            } else if let Some(ReadAhead { range, bytes, memory, batches }) = self.read_ahead.take() {
-                let batches = stream::iter(joined(batches).await?.into_iter().map(Ok));
-                drop(memory);
-                self.absorb(Box::pin(RecordBatchStreamAdapter::new(self.plain.clone(), batches)), Some(range), bytes)
-                    .await?
             } else if let Some(bucket) = self.buckets.pop() {
                 let (range, bytes) = (bucket.range.clone(), bucket.bytes());
                 if range.len() == 1 {
@@ -128,26 +113,9 @@ impl Arranger {
                 return if complete { Ok(None) } else { Err(lost_or_doubled().into()) };
             };
             if let Some(held) = held {
-                self.start_next_bucket()?;
                 return Ok(Some((self.emit(held)?, self)));
             }
         }
-    }
-
-    /// Reads the next bucket on another thread, if the pool has room for it and still a fifth to spare.
-    fn start_next_bucket(&mut self) -> Result<()> {
-        let (pool, memory) = (self.context.memory_pool(), self.memory.new_empty());
-        let MemoryLimit::Finite(limit) = pool.memory_limit() else { return Ok(()) };
-        let fits = |bucket: &mut Bucket| {
-            let spare = pool.reserved().saturating_add(bucket.bytes()) <= limit - limit / 5;
-            bucket.range.len() > 1 && spare && memory.try_grow(bucket.bytes()).is_ok()
-        };
-        if let Some(bucket) = self.buckets.pop_if(fits) {
-            let (range, bytes) = (bucket.range.clone(), bucket.bytes());
-            let batches = SpawnedTask::spawn(bucket.read()?.try_collect());
-            self.read_ahead = Some(ReadAhead { range, bytes, memory, batches });
-        }
-        Ok(())
     }
 
     /// Holds all of `source`, which has about `bytes`. If the pool refuses, its rows go to new buckets instead.
