@@ -10,6 +10,8 @@ mod error;
 mod options;
 
 mod array;
+#[cfg(feature = "cluster")]
+pub mod cluster;
 pub mod compute;
 #[cfg(feature = "io")]
 pub mod dataset;

@@ -16,7 +16,7 @@ mod shell;
 mod show;
 mod table;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use engine::Resources;
 use failure::Result;
@@ -47,6 +47,11 @@ enum Command {
     Diff(diff::Diff),
     /// Draw a column as a contact sheet of images or as a heat map
     Show(show::Show),
+    /// Print a script that makes a shell complete these commands and flags
+    Completions {
+        /// The shell that is to run the script
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
@@ -61,9 +66,17 @@ impl Command {
             Self::Split(split) => split.run(resources)?,
             Self::Diff(diff) => return diff.run(resources).map(|same| i32::from(!same)),
             Self::Show(show) => show.run(resources)?,
+            Self::Completions { shell } => print_completions(shell)?,
         }
         Ok(0)
     }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    // The generator panics if it cannot write, as into a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "tensorcol", &mut script);
+    Ok(std::io::Write::write_all(&mut std::io::stdout(), &script)?)
 }
 
 pub fn main() -> ! {

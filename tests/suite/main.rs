@@ -3,6 +3,8 @@
 mod arrays;
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(all(feature = "cli", feature = "cluster"))]
+mod cluster;
 mod conformance;
 #[cfg(feature = "io")]
 mod dataset;
@@ -14,6 +16,9 @@ mod kernels;
 mod numpy_files;
 #[cfg(feature = "io")]
 mod parquet;
+mod promises;
+#[cfg(feature = "s3")]
+mod s3;
 mod shuffle;
 #[cfg(feature = "sql")]
 mod sql;
