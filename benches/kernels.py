@@ -113,7 +113,11 @@ def main() -> None:
     for group in (images, embeddings, point_clouds, tokens, sparse_features):
         folder = Path(sys.argv[1]) / group.__name__
         for kernel, peers in group().items():
-            ours, copy = criterion_ms(folder / kernel), criterion_ms(folder / "memcpy")
+            own_copy = folder / f"{kernel}_memcpy"
+            ours, copy = (
+                criterion_ms(folder / kernel),
+                criterion_ms(own_copy if own_copy.exists() else folder / "memcpy"),
+            )
             best, peer = min((peer_ms(run), name) for name, run in peers.items())
             print(f"| {group.__name__} | {kernel} | {ours:.1f} | {copy:.1f} | {peer} {best:.1f} | {best / ours:.1f}x |")
 

@@ -30,6 +30,14 @@ impl<'a> Kernels<'a> {
         self.0.bench_function(name, |bencher| bencher.iter(|| kernel().unwrap()));
         self
     }
+
+    /// Also times a copy of as many bytes as the result has, since it may be larger or smaller than the input.
+    fn time_move(&mut self, name: &str, kernel: impl Fn() -> Result<TensorArray>) -> &mut Self {
+        let size = kernel().unwrap().to_arrow().unwrap().to_data().get_slice_memory_size().unwrap();
+        let bytes = vec![1u8; size];
+        self.0.bench_function(format!("{name}_memcpy"), |bencher| bencher.iter(|| black_box(&bytes).clone()));
+        self.time(name, kernel)
+    }
 }
 
 fn random<T>(count: usize, value: impl Fn(u32) -> T) -> Vec<T> {
@@ -52,11 +60,11 @@ fn images(criterion: &mut Criterion) {
     let halves = [0..ROWS / 2, ROWS / 2..ROWS].map(|rows| images.slice_rows(rows).unwrap());
     let corners = TensorArray::from_values(ROWS, &[], random(ROWS, |word| word % 9)).unwrap();
     Kernels::over::<u8>(criterion, "images", &images)
-        .time("row_gather", || compute::take_rows(&images, &order))
-        .time("crop", || compute::crop(&images, &[&corners, &corners], &[56, 56]))
-        .time("stack", || compute::stack(&[&halves[0], &halves[1]], 0))
-        .time("concat", || compute::concat(&[&halves[0], &halves[1]], 1))
-        .time("pad", || compute::pad(&images, &[(2, 2), (2, 2), (0, 0)], PadMode::Constant, None))
+        .time_move("row_gather", || compute::take_rows(&images, &order))
+        .time_move("crop", || compute::crop(&images, &[&corners, &corners], &[56, 56]))
+        .time_move("stack", || compute::stack(&[&halves[0], &halves[1]], 0))
+        .time_move("concat", || compute::concat(&[&halves[0], &halves[1]], 1))
+        .time_move("pad", || compute::pad(&images, &[(2, 2), (2, 2), (0, 0)], PadMode::Constant, None))
         .time("equal", || compute::equal(&images, &same, false))
         .time("flip", || compute::flip(&images, &[1]))
         .time("channel_mean", || compute::mean(&images, &[0, 1]))
@@ -77,7 +85,7 @@ fn embeddings(criterion: &mut Criterion) {
 }
 
 fn point_clouds(criterion: &mut Criterion) {
-    let (mut builder, points) = (TensorBuilder::new(&[None, Some(3)]).unwrap(), random(64 * 3, fraction));
+    let (mut builder, points) = (TensorBuilder::try_new(&[None, Some(3)]).unwrap(), random(64 * 3, fraction));
     for count in random(100_000, |word| 1 + word as usize % 64) {
         builder.append(&[-1, 3], &points[..count * 3]).unwrap();
     }
@@ -94,9 +102,9 @@ fn tokens(criterion: &mut Criterion) {
     let tokens = TensorArray::from_row_lengths(&lengths, ids).unwrap();
     let (order, head) = (random_rows(lengths.len()), ":64".parse().unwrap());
     Kernels::over::<i32>(criterion, "tokens", &tokens)
-        .time("row_gather", || compute::take_rows(&tokens, &order))
-        .time("pad_to", || compute::pad_to(&tokens, &[Some(128)], None, Side::Right, Side::Right))
-        .time("slice", || compute::slice(&tokens, &head))
+        .time_move("row_gather", || compute::take_rows(&tokens, &order))
+        .time_move("pad_to", || compute::pad_to(&tokens, &[Some(128)], None, Side::Right, Side::Right))
+        .time_move("slice", || compute::slice(&tokens, &head))
         .time("sum", || compute::sum(&tokens, &[]));
 }
 
@@ -111,7 +119,7 @@ fn sparse_features(criterion: &mut Criterion) {
     let (weights, order) = (TensorArray::from_values(1, &[-1], random(WIDTH, fraction)).unwrap(), random_rows(ROWS));
     let reordered = compute::take_rows(&features, &order).unwrap();
     Kernels::over::<f32>(criterion, "sparse_features", &features)
-        .time("row_gather", || compute::take_rows(&features, &order))
+        .time_move("row_gather", || compute::take_rows(&features, &order))
         .time("dot", || compute::dot(&features, &weights))
         .time("add", || compute::add(&features, &reordered))
         .time("scale", || compute::multiply(&features, &TensorArray::scalar(2f32)))

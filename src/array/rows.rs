@@ -1,5 +1,6 @@
 //! Moving whole rows, which keeps null elements and null lists as they are.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ pub(crate) type Run = (usize, Range<usize>);
 
 /// Joins `(column, row)` pairs that follow one another.
 pub(crate) fn runs_of(places: impl Iterator<Item = (usize, usize)>) -> Vec<Run> {
-    let mut runs: Vec<Run> = Vec::new();
+    let mut runs: Vec<Run> = Vec::with_capacity(places.size_hint().0);
     for (source, row) in places {
         match runs.last_mut() {
             Some((last, rows)) if (*last, rows.end) == (source, row) => rows.end += 1,
@@ -107,7 +108,8 @@ impl TensorArray {
             Some(offsets) => (*source, offsets.start(rows.start)..offsets.start(rows.end)),
             None => (*source, rows.start * size..rows.end * size),
         };
-        let inside: Vec<Run> = runs.iter().map(inside).collect();
+        let is_plain = splits.is_empty() && size == 1;
+        let inside: Cow<[Run]> = if is_plain { runs.into() } else { runs.iter().map(inside).collect() };
         let move_spans = |arrays: &[&ArrayRef]| {
             let mut gather = Gather::new(crate::DType::from_arrow(arrays[0].data_type())?, arrays)?;
             gather.expect(inside.iter().map(|run| run.1.len()).sum())?;
@@ -116,7 +118,16 @@ impl TensorArray {
         };
         let values = || move_spans(&sources.iter().map(|source| source.flat_values()).collect::<Vec<_>>());
         let each_row = || runs.iter().flat_map(|(source, rows)| rows.clone().map(|row| (*source, row)));
-        let offsets = || Offsets::from_lengths(each_row().map(|(source, row)| splits[source].range(row).len()));
+        let offsets = || {
+            let mut lengths = Vec::with_capacity(len);
+            for ((source, rows), (_, items)) in runs.iter().zip(inside.iter()) {
+                match rows.len() {
+                    1 => lengths.push(items.len()),
+                    _ => lengths.extend(rows.clone().map(|row| splits[*source].range(row).len())),
+                }
+            }
+            Offsets::from_lengths(lengths)
+        };
         let shapes = || {
             let varying = each_row().take(if ty.size().is_none() { len } else { 0 });
             varying.flat_map(|(source, row)| sources[source].row_shape(row)).map(|size| size as i64).collect()

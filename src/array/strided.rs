@@ -145,34 +145,43 @@ fn reverse_groups<T: Pod + Default, const N: usize>(
         #[inline(always)]
         |at, to| {
             let from = &source[at + N - count * N..at + N];
-            let done = if size_of::<[T; N]>() == 3 { reverse_rgb(cast_slice(from), cast_slice_mut(to)) } else { 0 };
-            let rest = from[..from.len() - done].as_chunks::<N>().0.iter().rev();
-            for (to, from) in to[done..].as_chunks_mut::<N>().0.iter_mut().zip(rest) {
+            if size_of::<[T; N]>() == 3 && reverse_rgb(cast_slice(from), cast_slice_mut(to)) {
+                return;
+            }
+            for (to, from) in to.as_chunks_mut::<N>().0.iter_mut().zip(from.as_chunks::<N>().0.iter().rev()) {
                 *to = *from;
             }
         },
     )
 }
 
-/// Reverses most of a line of three-byte pixels, and gives the bytes done. Compilers do not find this shuffle, which
-/// is 2.3 times as fast as their loop.
+/// Reverses a line of three-byte pixels, if it can. Compilers do not find this shuffle, which is over twice as fast as
+/// their loop.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-fn reverse_rgb(from: &[u8], to: &mut [u8]) -> usize {
+fn reverse_rgb(from: &[u8], to: &mut [u8]) -> bool {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("ssse3") {
-        const FIVE_PIXELS_BACKWARDS: [u8; 16] = [13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0];
-        let (blocks, to) = (from.len().saturating_sub(1) / 15, &mut to[..from.len()]);
-        let done = 15 * blocks;
-        for at in (0..blocks).map(|block| 15 * block) {
-            let last = bytemuck::pod_read_unaligned(&from[from.len() - 16 - at..][..16]);
+    if from.len() >= 18 && is_x86_feature_detected!("ssse3") {
+        // Each reverses five pixels. The byte that is left over is overwritten later.
+        const FROM_THE_END: [u8; 16] = [13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0];
+        const FROM_THE_START: [u8; 16] = [15, 12, 13, 14, 9, 10, 11, 6, 7, 8, 3, 4, 5, 0, 1, 2];
+        let shuffled = |bytes: &[u8], order: [u8; 16]| -> [u8; 16] {
             // SAFETY: the instruction touches no memory, and the processor was just seen to have it.
-            let reversed = unsafe { std::arch::x86_64::_mm_shuffle_epi8(last, bytemuck::cast(FIVE_PIXELS_BACKWARDS)) };
-            to[at..][..16].copy_from_slice(bytemuck::bytes_of(&reversed));
+            bytemuck::cast(unsafe {
+                std::arch::x86_64::_mm_shuffle_epi8(bytemuck::pod_read_unaligned(bytes), bytemuck::cast(order))
+            })
+        };
+        let (len, to) = (from.len(), &mut to[..from.len()]);
+        let mut left = len;
+        while left >= 16 {
+            to[len - left..][..16].copy_from_slice(&shuffled(&from[left - 16..left], FROM_THE_END));
+            left -= 15;
         }
-        return done;
+        to[len - 16..].copy_from_slice(&shuffled(&from[..16], FROM_THE_START));
+        to[len - 16] = from[17];
+        return true;
     }
-    0
+    false
 }
 
 /// One channel out of `N`, as in HWC to CHW.
@@ -183,18 +192,22 @@ fn every_nth<T: Pod + Default, const N: usize>(
     count: usize,
     out: &mut Vec<T>,
 ) {
-    fill_lines(
-        outer,
-        start,
-        count,
-        out,
+    vectorized(
         #[inline(always)]
-        |at, line| {
-            let last = at + (count - 1) * N;
-            for (to, from) in line.iter_mut().zip(source[at..last].as_chunks::<N>().0) {
-                *to = from[0];
-            }
-            line[count - 1] = source[last];
+        || {
+            walk(
+                outer,
+                start,
+                #[inline(always)]
+                |at| {
+                    // The last pixel is read whole where the source has room, which keeps the loop to whole vectors.
+                    let pixels = source[at..source.len().min(at + count * N)].as_chunks::<N>().0;
+                    out.extend(pixels.iter().map(|pixel| pixel[0]));
+                    if pixels.len() < count {
+                        out.push(source[at + (count - 1) * N]);
+                    }
+                },
+            )
         },
     )
 }

@@ -18,6 +18,7 @@ use crate::{DType, Layout, Offsets, Result, TensorArray, TensorList, TensorType}
 /// Reduces across the valid rows, position by position, into one row. With no valid row that row is null.
 pub fn reduce_rows(tensors: &TensorArray, reduction: Reduction) -> Result<TensorArray> {
     named("reduce_rows", || match reduction {
+        Reduction::Sum if let Some(total) = sum_of_sparse_rows(tensors)? => Ok(total),
         Reduction::Sum | Reduction::Mean | Reduction::Min | Reduction::Max | Reduction::Std { .. } => {
             let mut aggregator = Aggregator::new(Across::Reduce(reduction), &tensors.ty, false)?;
             aggregator.update(tensors, None, &tensors.valid_rows().map(|row| (row, 0)).collect::<Vec<_>>())?;
@@ -28,6 +29,13 @@ pub fn reduce_rows(tensors: &TensorArray, reduction: Reduction) -> Result<Tensor
         }
         _ => reduce(&stack_rows(tensors)?, reduction, &[0], false),
     })
+}
+
+/// With all rows at hand, none need be held in a wider type first.
+fn sum_of_sparse_rows(tensors: &TensorArray) -> Result<Option<TensorArray>> {
+    let (offsets, items) = (Offsets::uniform(1, tensors.len), tensors.require_complete()?.clone());
+    let total = tensors.valid_rows().next().and_then(|_| sum_in_scratch(&TensorList { offsets, nulls: None, items }));
+    total.map(|total| total.with_values(round_to(total.flat_values().clone(), tensors.dtype())?)).transpose()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,7 +110,7 @@ impl Aggregator {
                 running.merge(state, groups)
             }
             Method::Held(held) => {
-                let lists = state.iter().map(|column| TensorList::try_new(column)).collect::<Result<Vec<_>>>()?;
+                let lists = state.iter().map(|column| TensorList::from_arrow(column)).collect::<Result<Vec<_>>>()?;
                 let members = lists[0].offsets.row_ids().into_iter().map(|row| groups[row]);
                 held.push(lists.iter().map(|list| list.items.clone()).collect(), members)
             }
@@ -137,7 +145,7 @@ impl Aggregator {
 }
 
 fn reduce_groups(lists: &TensorList, reduction: Reduction) -> Result<TensorArray> {
-    let summed = if reduction == Reduction::Sum { sum_in_scratch(lists)? } else { None };
+    let summed = if reduction == Reduction::Sum { sum_in_scratch(lists) } else { None };
     summed.map_or_else(|| reduce(&stack_groups(lists)?, reduction, &[0], false), Ok)
 }
 

@@ -177,14 +177,16 @@ fn one_sparse<T: Number>(a: &TensorArray, b: &TensorArray, dims: &[Option<usize>
     let ty = TensorType::dense(T::DTYPE, dims)?;
     let (len, nulls) = valid_in_all(&[a, b])?;
     let (left, right) = (slice::<T>(a.flat_values()), slice::<T>(b.flat_values()));
-    if let (true, Some(size), true) = (dims.is_empty(), a.ty.size(), a.ty.size() == b.ty.size()) {
-        let (sparse, stored, other, whole) = if a.is_sparse() { (a, left, b, right) } else { (b, right, a, left) };
+    let (sparse, stored, other, whole) = if a.is_sparse() { (a, left, b, right) } else { (b, right, a, left) };
+    if let (Some(size), Some(offsets), Some(indices)) = (a.ty.size(), sparse.offsets(), sparse.indices())
+        && dims.is_empty()
+        && b.ty.size() == Some(size)
+    {
         let score = |row| {
-            let (entries, vector) = (sparse.span(own_row(sparse, row)), &whole[own_row(other, row) * size..][..size]);
-            match sparse.indices() {
-                Some(Indices::Small(indices)) => gathered_dot(&indices[entries.clone()], &stored[entries], vector),
-                Some(Indices::Large(indices)) => gathered_dot(&indices[entries.clone()], &stored[entries], vector),
-                None => T::ZERO,
+            let (entries, vector) = (offsets.range(own_row(sparse, row)), &whole[own_row(other, row) * size..][..size]);
+            match indices {
+                Indices::Small(indices) => gathered_dot(&indices[entries.clone()], &stored[entries], vector),
+                Indices::Large(indices) => gathered_dot(&indices[entries.clone()], &stored[entries], vector),
             }
         };
         return TensorArray::scalars(T::into_array((0..len).map(score).collect()), nulls);

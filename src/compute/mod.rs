@@ -57,11 +57,12 @@ pub use groups::{append_rows, concat_groups, concat_rows, stack_groups, stack_ro
 pub use inspect::{bounding_shape, nnz, row_lengths, shape, size, stored_indices, stored_values};
 pub use join::{concat, stack};
 pub use matmul::{dot, matmul};
+pub use pack::{Blocks, Overlong, PackOptions, Packer, Remainder};
 pub use pad::{PadMode, pad};
 pub use pad_to::{Side, pad_mask, pad_to};
 pub use reduce::{Reduction, max, mean, min, norm, reduce, sum};
 pub use reshape::{merge_dims, reshape};
-pub use shuffle::*;
+pub use shuffle::{Order, Permutation, ShuffleInput, shuffle, shuffle_axes, shuffle_key};
 pub use slice::{crop, expand_dims, flip, slice, squeeze, transpose};
 pub(crate) use take::{AxisOrder, permute_axis};
 pub use take::{get, take};

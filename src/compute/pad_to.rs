@@ -96,6 +96,20 @@ impl Padder {
         let (len, nulls) = valid_in_all(&[lists, value])?;
         let (mut frame, fixed) = (Frame::default(), shape::known(dims));
         self.out.expect(ty.size().unwrap_or(0).saturating_mul(len))?;
+        if let (Some(&[length, ref inner @ ..]), Some((offsets, _))) = (fixed.as_deref(), lists.lists())
+            && (lists.ty.levels(), lists.len, value.flat_values().len(), self.mask) == (1, len, 1, false)
+        {
+            // One level of lists and one value: the usual case, in a single move.
+            let inner: usize = inner.iter().product();
+            let line = |list| {
+                let kept = self.kept(list, length);
+                let before = if self.pad == Side::Left { length - kept.len() } else { 0 };
+                (kept.start * inner..kept.end * inner, before * inner)
+            };
+            let lines: Vec<_> = offsets.ranges().map(line).collect();
+            self.out.padded(&lines, length * inner);
+            return Ok(TensorArray::fixed(ty, len, nulls, self.out.finish()?));
+        }
         for row in paired_rows(len, nulls.as_ref()) {
             (self.value, self.row_start) = (value.span(own_row(value, row.unwrap_or(0))), self.out.len());
             match (row, &fixed) {
@@ -117,11 +131,16 @@ impl Padder {
         if fixed.is_some() { Ok(TensorArray::fixed(ty, len, nulls, values)) } else { frame.finish(ty, values) }
     }
 
+    /// The items that are left of a list that may have `length`.
+    fn kept(&self, list: Range<usize>, length: usize) -> Range<usize> {
+        let count = list.len().min(length);
+        if self.cut == Side::Right { list.start..list.start + count } else { list.end - count..list.end }
+    }
+
     fn emit(&mut self, lists: &TensorArray, row: usize, shape: &[usize]) {
         let Some((offsets, items)) = lists.lists() else { return };
-        let (list, inner): (_, usize) = (offsets.range(row), shape[1..].iter().product());
-        let count = list.len().min(shape[0]);
-        let kept = if self.cut == Side::Right { list.start..list.start + count } else { list.end - count..list.end };
+        let (kept, inner): (_, usize) = (self.kept(offsets.range(row), shape[0]), shape[1..].iter().product());
+        let count = kept.len();
         let missing = (shape[0] - count) * inner;
         self.fill(if self.pad == Side::Left { missing } else { 0 });
         match items.lists() {

@@ -1,16 +1,18 @@
 //! Element-wise operations and sums at the stored entries of sparse columns.
 
+use std::ops::Range;
+
 use arrow::array::ArrayRef;
 use arrow::datatypes::ArrowNativeType;
 
 use super::blocks::own_row;
 use super::broadcast::{Operation, is_plain_constant, stretch, with_constants};
 use crate::array::Body;
-use crate::array::element::{Number, slice, with_number};
-use crate::array::gather::{scatter_values, take_values};
+use crate::array::element::{Number, dispatch, slice};
+use crate::array::gather::{spread_values, take_values};
 use crate::array::strided::{Stride, simplify};
 use crate::types::{Dims, Shown, shape};
-use crate::{Indices, Offsets, Result, TensorArray, TensorList};
+use crate::{DType, Indices, Offsets, Result, TensorArray, TensorList};
 
 /// Applies `operation` at the entries that either of two sparse columns stores, or that the one sparse column does.
 ///
@@ -50,7 +52,7 @@ pub(super) fn at_stored_entries(inputs: [&TensorArray; 2], operation: Operation)
         };
         operands.swap(0, own);
         let values = operation(&operands, indices.len())?;
-        let ty = ty.with_dtype(crate::DType::from_arrow(values.data_type())?);
+        let ty = ty.with_dtype(DType::from_arrow(values.data_type())?);
         let shapes = super::convert::shapes_for(&ty, sparse);
         let body = Body::Sparse { offsets, shapes, indices: indices.in_width_of(&ty), values };
         Ok(TensorArray::assemble(ty, sparse.len, None, body))
@@ -79,7 +81,7 @@ fn union(a: &TensorArray, b: &TensorArray) -> Result<(Offsets, Indices, [ArrayRe
     else {
         bail!(Layout, "expected sparse operands");
     };
-    let (offsets, indices, slots) = match (left, right) {
+    let (offsets, indices, sides) = match (left, right) {
         (Indices::Small(left), Indices::Small(right)) => {
             merge([rows_a, rows_b], left, right, |all| Indices::Small(all.into()))
         }
@@ -87,58 +89,69 @@ fn union(a: &TensorArray, b: &TensorArray) -> Result<(Offsets, Indices, [ArrayRe
             Indices::Large(all.into())
         }),
     };
-    let values = [
-        scatter_values(a.flat_values(), &slots[0], indices.len())?,
-        scatter_values(b.flat_values(), &slots[1], indices.len())?,
-    ];
+    let values =
+        [spread_values(a.flat_values(), &sides, IN_FIRST)?, spread_values(b.flat_values(), &sides, IN_SECOND)?];
     Ok((offsets, indices, values))
 }
 
-/// Merges sorted rows without a branch on which side is next, and notes where each entry went.
+const IN_FIRST: u8 = 1;
+const IN_SECOND: u8 = 2;
+
+/// Merges sorted rows without a branch on which side is next, and notes which sides store each entry.
 fn merge<I: ArrowNativeType + Ord>(
     rows: [&Offsets; 2],
     left: &[I],
     right: &[I],
     wrap: fn(Vec<I>) -> Indices,
-) -> (Offsets, Indices, [Vec<usize>; 2]) {
-    let (mut all, mut lengths) = (Vec::with_capacity(left.len() + right.len()), Vec::with_capacity(rows[0].rows()));
-    let (mut slots_a, mut slots_b) = (vec![0; left.len()], vec![0; right.len()]);
-    for (mut a, mut b) in rows[0].ranges().zip(rows[1].ranges()) {
-        let start = all.len();
+) -> (Offsets, Indices, Vec<u8>) {
+    let most = left.len() + right.len();
+    let (mut all, mut sides, mut done) = (vec![I::default(); most], vec![0; most], 0);
+    let merge_row = |(mut a, mut b): (Range<usize>, Range<usize>)| {
+        let start = done;
         while a.start < a.end && b.start < b.end {
             let (first, second) = (left[a.start], right[b.start]);
-            (slots_a[a.start], slots_b[b.start]) = (all.len(), all.len());
-            all.push(first.min(second));
+            all[done] = first.min(second);
+            sides[done] = u8::from(first <= second) * IN_FIRST + u8::from(second <= first) * IN_SECOND;
             a.start += usize::from(first <= second);
             b.start += usize::from(second <= first);
+            done += 1;
         }
-        for (rest, indices, slots) in [(a, left, &mut slots_a), (b, right, &mut slots_b)] {
-            slots[rest.clone()].iter_mut().zip(all.len()..).for_each(|(slot, place)| *slot = place);
-            all.extend_from_slice(&indices[rest]);
-        }
-        lengths.push(all.len() - start);
-    }
-    (Offsets::from_lengths(lengths), wrap(all), [slots_a, slots_b])
+        let (rest, side) = if b.is_empty() { (&left[a], IN_FIRST) } else { (&right[b], IN_SECOND) };
+        all[done..][..rest.len()].copy_from_slice(rest);
+        sides[done..][..rest.len()].fill(side);
+        done += rest.len();
+        done - start
+    };
+    let offsets = Offsets::from_lengths(rows[0].ranges().zip(rows[1].ranges()).map(merge_row));
+    all.truncate(done);
+    sides.truncate(done);
+    (offsets, wrap(all), sides)
 }
 
-/// The sum of each list of sparse tensors without a sort, if their shape is small enough for a scratch array.
-pub(super) fn sum_in_scratch(lists: &TensorList) -> Result<Option<TensorArray>> {
+/// The sum of each list of sparse tensors without a sort, if their shape is small enough for a scratch array, and their
+/// elements have 64 bits or are `float32`, which is added up in `float64`.
+pub(super) fn sum_in_scratch(lists: &TensorList) -> Option<TensorArray> {
     const ALWAYS_AFFORDABLE: usize = 1 << 16;
     let items = &lists.items;
     let affordable = |size: &usize| *size <= ALWAYS_AFFORDABLE + 4 * items.flat_values().len();
-    let (Some(indices), Some(size)) = (items.indices(), items.ty.size().filter(affordable)) else { return Ok(None) };
-    with_number!(items.dtype(), T => Ok(Some(sum_groups::<T>(lists, indices, size))))
+    let (indices, size) = (items.indices()?, items.ty.size().filter(affordable)?);
+    dispatch!(items.dtype(), T => Some(sum_groups::<T, T>(lists, indices, size)), [Int64: i64, UInt64: u64, Float64: f64],
+        other => (other == DType::Float32).then(|| sum_groups::<f32, f64>(lists, indices, size)))
 }
 
-fn sum_groups<T: Number>(lists: &TensorList, indices: &Indices, size: usize) -> TensorArray {
+fn sum_groups<T: Number, W: Number + From<T>>(lists: &TensorList, indices: &Indices, size: usize) -> TensorArray {
     let (items, values) = (&lists.items, slice::<T>(lists.items.flat_values()));
-    let (mut scratch, mut is_stored) = (vec![T::ZERO; size], vec![false; size]);
+    let (mut scratch, mut is_stored) = (vec![W::ZERO; size], vec![false; size]);
     let (mut positions, mut sums, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
     for rows in lists.offsets.ranges() {
         let (start, entries) = (positions.len(), items.first_value(rows.start)..items.first_value(rows.end));
-        for entry in entries.clone() {
-            let index = indices.get(entry);
-            (scratch[index], is_stored[index]) = (scratch[index].add_wrapping(values[entry]), true);
+        let (totals, flags) = (&mut scratch[..size], &mut is_stored[..size]);
+        let mut add =
+            |index: usize, value: T| (totals[index], flags[index]) = (totals[index].add_wrapping(value.into()), true);
+        let values = &values[entries.clone()];
+        match indices.slice(entries.clone()) {
+            Indices::Small(indices) => indices.iter().zip(values).for_each(|(&at, &value)| add(at as usize, value)),
+            Indices::Large(indices) => indices.iter().zip(values).for_each(|(&at, &value)| add(at as usize, value)),
         }
         if entries.len() * 16 > size {
             positions.extend((0..size).filter(|&index| std::mem::take(&mut is_stored[index])));
@@ -151,6 +164,6 @@ fn sum_groups<T: Number>(lists: &TensorList, indices: &Indices, size: usize) -> 
         lengths.push(positions.len() - start);
     }
     let (offsets, indices) = (Offsets::from_lengths(lengths), Indices::from_positions(&items.ty, positions));
-    let body = Body::Sparse { offsets, shapes: Vec::new().into(), indices, values: T::into_array(sums) };
-    TensorArray::assemble(items.ty.clone(), lists.offsets.rows(), lists.nulls.clone(), body)
+    let body = Body::Sparse { offsets, shapes: Vec::new().into(), indices, values: W::into_array(sums) };
+    TensorArray::assemble(items.ty.clone().with_dtype(W::DTYPE), lists.offsets.rows(), lists.nulls.clone(), body)
 }

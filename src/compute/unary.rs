@@ -167,6 +167,19 @@ pub fn normalize(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
         let whole = shape::axes_or_all(axes, tensors.ty.dims())?.len() == tensors.ty.rank();
         in_floats(tensors, axes, |floats| {
             let lengths = norm(floats, None, axes, !whole)?;
+            if whole {
+                return floats.with_values(with_float!(floats.dtype(), T => {
+                    let (values, lengths) = (slice::<T>(floats.flat_values()), slice::<T>(lengths.flat_values()));
+                    let mut out = Vec::with_capacity(values.len());
+                    vectorized(#[inline(always)] || {
+                        for (row, &length) in lengths.iter().enumerate() {
+                            let divisor = if length == 0.0 { 1.0 } else { length };
+                            out.extend(values[floats.span(row)].iter().map(|value| value / divisor));
+                        }
+                    });
+                    T::into_array(out)
+                }));
+            }
             let lengths = if lengths.is_sparse() { super::to_dense(&lengths)? } else { lengths };
             let divisors = map(&lengths, lengths.dtype(), |values, dtype| {
                 Ok(

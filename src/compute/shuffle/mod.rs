@@ -11,5 +11,3 @@ pub use axes::shuffle_axes;
 pub use inputs::{ShuffleInput, shuffle};
 pub use key::shuffle_key;
 pub use permutation::{Order, Permutation};
-
-pub use super::pack::{Blocks, Overlong, PackOptions, Packer, Remainder};

@@ -76,7 +76,7 @@ impl fmt::Display for AxisKey {
 /// ```
 /// use tensorcol::compute::{Order, Permutation};
 ///
-/// let order = Permutation::new(Order::Numpy, 0, 10)?;
+/// let order = Permutation::try_new(Order::Numpy, 0, 10)?;
 /// assert_eq!(order.sources().collect::<Vec<_>>(), [2, 8, 4, 9, 1, 6, 7, 3, 0, 5]);
 /// assert_eq!(order.position(8), 1);
 /// # Ok::<(), tensorcol::Error>(())
@@ -98,7 +98,7 @@ impl Permutation {
     ///
     /// # Errors
     /// If the order is `numpy` or `mars`, and the seed or the length does not fit in 32 bits.
-    pub fn new(order: Order, seed: u64, len: usize) -> Result<Self> {
+    pub fn try_new(order: Order, seed: u64, len: usize) -> Result<Self> {
         AxisKey::new(order, seed, 0, 0)?.permutation(len)
     }
 

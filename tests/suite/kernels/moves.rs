@@ -24,7 +24,7 @@ pub fn walked(slice: Slice, size: usize) -> Vec<usize> {
 
 pub fn random_slice(dice: &Dice) -> Slice {
     let bound = || dice.one_in(2).then(|| dice.within(-6..=6));
-    Slice::new(bound(), bound(), dice.pick(&[None, None, Some(-1), Some(-1), Some(2), Some(-2), Some(3)])).unwrap()
+    Slice::try_new(bound(), bound(), dice.pick(&[None, None, Some(-1), Some(-1), Some(2), Some(-2), Some(3)])).unwrap()
 }
 
 /// `items` has no ellipsis, and one item for each axis.
@@ -140,12 +140,22 @@ fn image_sized_moves_take_the_special_loops() {
         let expected = transposed(&whole, &[0, order[0] + 1, order[1] + 1, order[2] + 1]);
         assert_eq!(flat(compute::transpose(&images, &dice.signed(&order, 3))), expected.values, "{shape:?} {order:?}");
         for _ in 0..3 {
-            let items =
-                [(); 3].map(|()| IndexItem::from(Slice::new(None, None, Some(dice.pick(&[1, 1, -1, 2, 4]))).unwrap()));
+            let items = [(); 3]
+                .map(|()| IndexItem::from(Slice::try_new(None, None, Some(dice.pick(&[1, 1, -1, 2, 4]))).unwrap()));
             let expected = sliced(&whole, &[&[Slice::ALL.into()], &items[..]].concat()).unwrap();
             assert_eq!(flat(compute::slice(&images, &Index::new(items))), expected.values, "{shape:?} {items:?}");
         }
     });
+}
+
+#[test]
+fn colour_images_of_every_width_flip() {
+    for width in 1..=40 {
+        let bytes: Vec<u8> = (0..2 * width * 3).map(|at| at as u8).collect();
+        let expected: Vec<u8> = bytes.chunks(width * 3).flat_map(|line| line.rchunks(3).flatten()).copied().collect();
+        let image = TensorArray::from_values(1, &[2, -1, 3], bytes).unwrap();
+        assert_eq!(compute::flip(&image, &[1]).unwrap().values::<u8>().unwrap(), expected, "{width}");
+    }
 }
 
 #[test]

@@ -67,6 +67,18 @@ fn rows_keep_their_order_at_any_thread_count() {
 }
 
 #[test]
+fn a_sort_key_is_computed_once_and_stays_out_of_the_result() {
+    let folder = numbered_files();
+    let session = with_view(2, folder.path());
+    let query = "SELECT id FROM v ORDER BY tensor_min(t) % 7, tensor_max(t) DESC LIMIT 3";
+    assert_eq!(integers(&session, query), [5998, 5991, 5984]);
+    assert_eq!(session.query(query).num_columns(), 1);
+    let plans = session.query(&format!("EXPLAIN {query}"));
+    let physical = plans.column(1).as_string::<i32>().value(plans.num_rows() - 1);
+    assert_eq!(physical.matches("tensor_max(").count(), 1, "{physical}");
+}
+
+#[test]
 fn wide_rows_come_in_small_batches_and_in_order() {
     let (session, folder) = (Session::new(4), tempfile::tempdir().unwrap());
     let path = folder.path().join("wide.parquet").display().to_string();
