@@ -100,13 +100,14 @@ impl Arranger {
         loop {
             self.memory.resize(self.memory.size().min(self.kept_bytes));
             let held = if let Some(input) = self.input.take() {
-                self.absorb(input, self.destinations.clone(), usize::MAX).await?
+                self.absorb(input.boxed(), self.destinations.clone(), usize::MAX).await?
             } else if let Some(bucket) = self.buckets.pop() {
                 let (range, bytes) = (bucket.range.clone(), bucket.bytes());
+                let rows = bucket.read(self.context.session_config().target_partitions());
                 if range.len() == 1 {
-                    Some(self.absorb_one_row(bucket.read()?).await?)
+                    Some(self.absorb_one_row(rows).await?)
                 } else {
-                    self.absorb(bucket.read()?, Some(range), bytes).await?
+                    self.absorb(rows, Some(range), bytes).await?
                 }
             } else {
                 let complete = self.destinations.as_ref().is_none_or(|range| range.end == self.next);
@@ -121,7 +122,7 @@ impl Arranger {
     /// Holds all of `source`, which has about `bytes`. If the pool refuses, its rows go to new buckets instead.
     async fn absorb(
         &mut self,
-        mut source: SendableRecordBatchStream,
+        mut source: BoxStream<'static, Result<RecordBatch>>,
         range: Option<Range<usize>>,
         bytes: usize,
     ) -> Result<Option<Held>> {
@@ -157,7 +158,7 @@ impl Arranger {
     }
 
     /// A bucket that cannot be split. It is charged the row's own size, which is what a refusal asks for.
-    async fn absorb_one_row(&mut self, mut source: SendableRecordBatchStream) -> Result<Held> {
+    async fn absorb_one_row(&mut self, mut source: BoxStream<'static, Result<RecordBatch>>) -> Result<Held> {
         let mut held = Held::default();
         while let Some(batch) = source.try_next().await? {
             let bytes = bytes_of(&batch, 0..1);

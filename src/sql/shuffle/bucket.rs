@@ -5,16 +5,18 @@ use std::io::BufWriter;
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
+use arrow::buffer::{Buffer, MutableBuffer};
 use arrow::datatypes::SchemaRef;
-use arrow::ipc::reader::StreamReader;
+use arrow::ipc::reader::StreamDecoder;
 use arrow::ipc::writer::StreamWriter;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::Result;
-use datafusion::execution::{SendableRecordBatchStream, SpillFile, SpillWriter, TaskContext};
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use futures::{StreamExt, TryStreamExt, stream};
+use datafusion::execution::{SpillFile, SpillWriter, TaskContext};
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt, future, stream};
 
-use super::held::{Held, Slot};
+use super::held::{Held, Slot, copies_at_once};
 use super::joined;
 
 /// The most files that one pass writes. Each takes three descriptors, and many systems allow only 256.
@@ -24,25 +26,52 @@ pub(super) const MAX_FAN_OUT: usize = 32;
 pub(super) struct Bucket {
     reader: File,
     file: Arc<dyn SpillFile>,
+    /// The bytes of each batch.
+    places: Vec<Range<u64>>,
     /// From the lowest destination in the file to the highest.
     pub(super) range: Range<usize>,
 }
 
 impl Bucket {
     pub(super) fn bytes(&self) -> usize {
-        self.file.size().map_or(usize::MAX, |bytes| bytes as usize)
+        self.places.last().map_or(0, |last| last.end as usize)
     }
 
-    pub(super) fn read(self) -> Result<SendableRecordBatchStream> {
-        let Self { reader, file, .. } = self;
-        let reader = StreamReader::try_new_buffered(reader, None).map_err(in_spill_file)?;
-        let schema = reader.schema();
-        let batches = reader.map(move |batch| {
-            let _counted_by_the_disk_manager = &file;
-            Ok(batch.map_err(in_spill_file)?)
+    /// Its batches, of which several are fetched at a time.
+    pub(super) fn read(self, threads: usize) -> BoxStream<'static, Result<RecordBatch>> {
+        let Self { reader, file, places, .. } = self;
+        let largest = places.iter().map(|place| (place.end - place.start) as usize).max().unwrap_or(0);
+        let (reader, mut decoder) = (Arc::new(reader), StreamDecoder::new());
+        let last_handle = reader.clone();
+        let fetches = stream::iter(places).map(move |place| {
+            let (reader, _counted_by_the_disk_manager) = (reader.clone(), &file);
+            joined(SpawnedTask::spawn(async move {
+                let mut bytes = MutableBuffer::from_len_zeroed((place.end - place.start) as usize);
+                read_at(&reader, place.start, &mut bytes).map_err(in_spill_file)?;
+                Ok(Buffer::from(bytes))
+            }))
         });
-        Ok(Box::pin(RecordBatchStreamAdapter::new(schema, stream::iter(batches))))
+        let batches = fetches.buffered(copies_at_once(largest, threads)).try_filter_map(move |mut bytes| {
+            future::ready(decoder.decode(&mut bytes).map_err(|error| in_spill_file(error).into()))
+        });
+        // Closing a file waits for whatever of it the system is writing back, which can take seconds.
+        let close = stream::once(async { drop(tokio::task::spawn_blocking(|| drop(last_handle))) });
+        batches.chain(close.filter_map(|()| future::ready(None))).boxed()
     }
+}
+
+#[cfg(unix)]
+fn read_at(file: &File, position: u64, bytes: &mut [u8]) -> std::io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, bytes, position)
+}
+
+/// Threads that share a handle share its position here.
+#[cfg(not(unix))]
+fn read_at(mut file: &File, position: u64, bytes: &mut [u8]) -> std::io::Result<()> {
+    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = TURN.lock();
+    std::io::Seek::seek(&mut file, std::io::SeekFrom::Start(position))?;
+    std::io::Read::read_exact(&mut file, bytes)
 }
 
 fn in_spill_file(error: impl Into<crate::Error>) -> crate::Error {
@@ -63,12 +92,15 @@ impl OpenBucket {
         // An open file without a name goes away however the process ends.
         #[cfg(unix)]
         std::fs::remove_file(path).map_err(in_spill_file)?;
-        Ok(Self { writer, bucket: Bucket { reader, file, range } })
+        Ok(Self { writer, bucket: Bucket { reader, file, places: Vec::new(), range } })
     }
 
     fn append(&mut self, schema: &SchemaRef, held: &Held, slots: &[Slot]) -> Result<()> {
         for piece in held.pieces(slots) {
             self.writer.write(&held.copy(schema.clone(), &slots[piece])?).map_err(in_spill_file)?;
+            self.writer.flush().map_err(in_spill_file)?;
+            let end = self.bucket.reader.metadata().map_err(in_spill_file)?.len();
+            self.bucket.places.push(self.bucket.bytes() as u64..end);
         }
         Ok(())
     }

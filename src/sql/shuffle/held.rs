@@ -118,8 +118,7 @@ impl Held {
 
     /// How many pieces may be copied at the same time.
     pub(super) fn parallelism(&self, threads: usize) -> usize {
-        let piece = self.row_bytes.iter().copied().fold(BATCH_BYTES, usize::max);
-        (BYTES_UNDER_WAY / piece).min(2 * threads).max(1)
+        copies_at_once(self.row_bytes.iter().copied().max().unwrap_or(0), threads)
     }
 
     /// Copies the leading columns, as `schema` has them, of one or more rows.
@@ -137,6 +136,11 @@ impl Held {
         let picks: Vec<_> = slots.iter().map(pick).collect();
         gather_batch(schema, &sources, &picks)
     }
+}
+
+/// How many copies of up to `bytes` may be under way.
+pub(super) fn copies_at_once(bytes: usize, threads: usize) -> usize {
+    (BYTES_UNDER_WAY / bytes.max(BATCH_BYTES)).min(2 * threads).max(1)
 }
 
 pub(super) fn lost_or_doubled() -> crate::Error {
