@@ -34,6 +34,14 @@ pub enum ErrorKind {
 }
 
 /// What went wrong, in which function or file, and in which row when the data is at fault.
+///
+/// ```
+/// use tensorcol::{ErrorKind, TensorArray, compute};
+///
+/// let grids = TensorArray::from_values(1, &[2, 2], vec![1, 2, 3, 4])?;
+/// assert_eq!(compute::flip(&grids, &[2]).unwrap_err().kind(), ErrorKind::Axis);
+/// # Ok::<(), tensorcol::Error>(())
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct Error(Box<Details>);

@@ -1,29 +1,32 @@
 //! Sizes past which input is refused before anything large is allocated.
 
 /// Axes of one tensor, which is also the deepest nesting of lists.
-pub const MAX_RANK: usize = 32;
+pub(crate) const MAX_RANK: usize = 32;
 
 /// Elements of one dense tensor. Arrow counts them in 32 bits.
-pub const MAX_DENSE_ELEMENTS: usize = i32::MAX as usize;
+pub(crate) const MAX_DENSE_ELEMENTS: usize = i32::MAX as usize;
 
 /// Logical elements of one sparse tensor.
-pub const MAX_SPARSE_ELEMENTS: usize = i64::MAX as usize;
+pub(crate) const MAX_SPARSE_ELEMENTS: usize = i64::MAX as usize;
 
 /// Bytes that one call may make beyond what it was given, as in padding or making sparse tensors dense.
-pub const MAX_EXPANSION_BYTES: usize = 16 << 30;
+pub(crate) const MAX_EXPANSION_BYTES: usize = 16 << 30;
 
 /// Bytes of one file header, and of one line of a text file.
-pub const MAX_HEADER_BYTES: usize = 256 << 20;
+#[cfg(feature = "io")]
+pub(crate) const MAX_HEADER_BYTES: usize = 256 << 20;
 
 /// Levels of lists and objects in JSON, which leaves room for objects around a tensor of the highest rank.
-pub const MAX_JSON_DEPTH: usize = 2 * MAX_RANK;
+pub(crate) const MAX_JSON_DEPTH: usize = 2 * MAX_RANK;
 
 /// Distinct keys in the JSON Lines files of a table. Each becomes a column with a value for every row, so objects
 /// used as maps would fill the memory.
-pub const MAX_JSON_KEYS: usize = 10_000;
+#[cfg(feature = "io")]
+pub(crate) const MAX_JSON_KEYS: usize = 10_000;
 
 /// Rows of a Matrix Market matrix. Empty rows take no room in a file, so its length does not bound them.
-pub const MAX_MATRIX_MARKET_ROWS: usize = i32::MAX as usize;
+#[cfg(feature = "io")]
+pub(crate) const MAX_MATRIX_MARKET_ROWS: usize = i32::MAX as usize;
 
 pub(crate) fn check_expansion(elements: usize, width: usize) -> crate::Result<()> {
     let bytes = elements as u128 * width as u128;

@@ -9,7 +9,7 @@ use crate::{Result, TensorType};
 /// ```
 /// use tensorcol::TensorBuilder;
 ///
-/// let mut points = TensorBuilder::<f32>::new(&[None, Some(2)])?;
+/// let mut points = TensorBuilder::<f32>::try_new(&[None, Some(2)])?;
 /// points.append(&[-1, 2], &[0.0, 1.0, 2.0, 3.0])?;
 /// points.append_null();
 /// assert_eq!(points.finish()?.shape(0)?, Some(vec![2, 2]));
@@ -24,8 +24,13 @@ pub struct TensorBuilder<T: Element> {
 
 impl<T: Element> TensorBuilder<T> {
     /// A builder for rows with these sizes, where `None` varies. With none such the column is fixed.
-    pub fn new(dims: &[Option<usize>]) -> Result<Self> {
+    pub fn try_new(dims: &[Option<usize>]) -> Result<Self> {
         Ok(Self { ty: TensorType::dense(T::DTYPE, dims)?, frame: Frame::default(), values: Vec::new() })
+    }
+
+    #[doc(hidden)]
+    pub fn new(dims: &[Option<usize>]) -> Result<Self> {
+        Self::try_new(dims)
     }
 
     /// Adds a row from its row-major values. One size may be -1. A refused row leaves the builder as it was.

@@ -40,6 +40,9 @@ impl TensorArray {
     }
 
     /// Reads nested lists or plain values, which need no field.
+    ///
+    /// An array of a tensor extension type keeps its shape in its field, so give that to [`try_new`](Self::try_new).
+    /// Here a fixed one would read as flat vectors.
     pub fn from_arrow(array: &dyn Array) -> Result<Self> {
         Self::try_new(&Field::new("", array.data_type().clone(), true), array)
     }

@@ -11,6 +11,15 @@ use crate::types::field::Form;
 use crate::types::tag::list_child;
 
 /// Rows that each hold a list of tensors: what unstacking gives, and what stacking groups takes.
+///
+/// ```
+/// use tensorcol::{TensorArray, compute};
+///
+/// let grids = TensorArray::from_values(1, &[2, 2], vec![1, 2, 3, 4])?;
+/// let columns = compute::unstack(&grids, 1)?;
+/// assert_eq!((columns.len(), columns.items().to_json(1)?.as_str()), (1, "[2, 4]"));
+/// # Ok::<(), tensorcol::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct TensorList {
     pub(crate) offsets: Offsets,
@@ -20,17 +29,37 @@ pub struct TensorList {
 
 impl TensorList {
     /// Groups consecutive rows of `items`.
-    pub fn new(splits: Offsets, items: TensorArray) -> Result<Self> {
+    pub fn from_row_splits(splits: Offsets, items: TensorArray) -> Result<Self> {
         splits.check_covers(items.len())?;
         Ok(Self { offsets: splits, nulls: None, items })
     }
 
     /// Reads an Arrow list of tensors.
-    pub fn try_new(array: &dyn Array) -> Result<Self> {
+    pub fn from_arrow(array: &dyn Array) -> Result<Self> {
         let item = list_child(array.data_type())
             .ok_or_else(|| error!(Type, "expected a list, but found {}", array.data_type()))?;
         let (offsets, items) = split_list(&make_array(array.to_data()), array.nulls())?;
         Ok(Self { items: TensorArray::try_new(item, &items)?, offsets, nulls: array.nulls().cloned() })
+    }
+
+    #[doc(hidden)]
+    pub fn new(splits: Offsets, items: TensorArray) -> Result<Self> {
+        Self::from_row_splits(splits, items)
+    }
+
+    #[doc(hidden)]
+    pub fn try_new(array: &dyn Array) -> Result<Self> {
+        Self::from_arrow(array)
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.offsets.rows()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
     /// Where each row's tensors start among [`items`](Self::items).
@@ -45,7 +74,7 @@ impl TensorList {
 
     /// The tensors of one row, or `None` if the row is null or past the end.
     pub fn row(&self, row: usize) -> Option<TensorArray> {
-        let present = row < self.offsets.rows() && self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
+        let present = row < self.len() && self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
         present.then(|| self.items.window(self.offsets.range(row)))
     }
 

@@ -57,7 +57,7 @@ impl Plan {
 
     /// One request for many batches decodes each compressed page once for all its rows.
     fn fetch_windows(&self, first_batch: usize, windows: &SyncSender<Result<Fetched>>) -> Result<()> {
-        let permutation = Permutation::new(self.order, self.epoch_seed(), self.dataset.len())?;
+        let permutation = Permutation::try_new(self.order, self.epoch_seed(), self.dataset.len())?;
         // One window is in use while the next is read.
         let batches = (self.prefetch_bytes / 2 / self.dataset.row_bytes() / self.size).max(1);
         let (rows, window) = (self.rows(), batches * self.size);

@@ -63,7 +63,7 @@ impl Bounds {
                 }
                 let steps = slice.steps(size);
                 // An empty slice still has a place.
-                let skipped = Slice::new(None, slice.start().or(Some(0)), None)?.steps(size).count;
+                let skipped = Slice::try_new(None, slice.start().or(Some(0)), None)?.steps(size).count;
                 let offset = if steps.count > 0 { steps.start } else { skipped };
                 Ok(Extent { offset, count: (length.is_some() || slice.stop().is_some()).then_some(steps.count) })
             }

@@ -31,9 +31,10 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    /// All rows of files, folders and globs, in name order. Only their metadata is read.
+    /// All rows of files, folders and globs, in name order. Of binary files, only the metadata is read.
     ///
-    /// Rows can be taken from Parquet, `.npy`, `.npz` and safetensors.
+    /// # Errors
+    /// If the files are Arrow IPC or Matrix Market, whose rows cannot be taken by number.
     pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: &ReadOptions) -> Result<Self> {
         let files = Arc::new(Files::new(Table::open(paths, options)?)?);
         let (selection, len) = (Selection::all(&files.table.schema_in(Form::Tagged)), files.rows());

@@ -10,21 +10,34 @@ use crate::{Error, Result};
 /// The type of a tensor's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum DType {
+    /// `bool`, packed in bits.
     Bool,
+    /// `int8`.
     Int8,
+    /// `int16`.
     Int16,
+    /// `int32`.
     Int32,
+    /// `int64`.
     Int64,
+    /// `uint8`.
     UInt8,
+    /// `uint16`.
     UInt16,
+    /// `uint32`.
     UInt32,
+    /// `uint64`.
     UInt64,
+    /// `float16`, which is [`half::f16`].
     Float16,
+    /// `float32`.
     Float32,
+    /// `float64`.
     Float64,
+    /// `string`: UTF-8 text, for everything but arithmetic.
     String,
+    /// `bytes`: binary strings, for everything but arithmetic.
     Bytes,
 }
 

@@ -41,9 +41,14 @@ impl Slice {
     pub const REVERSED: Self = Self { start: None, stop: None, step: -1 };
 
     /// A slice with any of its parts left out. A step of 0 is an error.
-    pub fn new(start: Option<i64>, stop: Option<i64>, step: Option<i64>) -> Result<Self> {
+    pub fn try_new(start: Option<i64>, stop: Option<i64>, step: Option<i64>) -> Result<Self> {
         ensure!(step != Some(0), Index, "the step of a slice cannot be 0");
         Ok(Self { start, stop, step: step.unwrap_or(1).max(-i64::MAX) })
+    }
+
+    #[doc(hidden)]
+    pub fn new(start: Option<i64>, stop: Option<i64>, step: Option<i64>) -> Result<Self> {
+        Self::try_new(start, stop, step)
     }
 
     /// The first bound, if given.
@@ -124,8 +129,8 @@ impl FromStr for IndexItem {
                 "none" | "newaxis" | "np.newaxis" => Ok(Self::NewAxis),
                 number => number.parse().map(Self::At).map_err(|_| unreadable()),
             },
-            [start, stop] => Slice::new(bound(start)?, bound(stop)?, None).map(Self::Slice),
-            [start, stop, step] => Slice::new(bound(start)?, bound(stop)?, bound(step)?).map(Self::Slice),
+            [start, stop] => Slice::try_new(bound(start)?, bound(stop)?, None).map(Self::Slice),
+            [start, stop, step] => Slice::try_new(bound(start)?, bound(stop)?, bound(step)?).map(Self::Slice),
             _ => Err(unreadable()),
         }
     }

@@ -17,7 +17,7 @@ impl RaggedPattern {
     /// A pattern whose flat values each have `value_shape`, or any shape if that is `None`.
     ///
     /// As in TensorFlow, a ragged rank of 0 describes a dense tensor of `value_shape` itself.
-    pub fn new(dtype: DType, ragged_rank: usize, value_shape: Option<&[Option<usize>]>) -> Result<Self> {
+    pub fn try_new(dtype: DType, ragged_rank: usize, value_shape: Option<&[Option<usize>]>) -> Result<Self> {
         shape::check_rank(ragged_rank.saturating_add(value_shape.map_or(0, <[_]>::len)))?;
         Ok(Self { dtype, ragged_rank, value_shape: value_shape.map(<[_]>::to_vec) })
     }

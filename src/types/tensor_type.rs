@@ -32,6 +32,15 @@ impl fmt::Display for Layout {
 }
 
 /// The element type, layout and known sizes of a column's tensors. It prints as `fixed float32 [2, 3]`.
+///
+/// ```
+/// use tensorcol::{DType, TensorType};
+///
+/// let points = TensorType::dense(DType::Float32, &[None, Some(3)])?;
+/// assert_eq!(points.to_string(), "variable float32 [?, 3]");
+/// assert_eq!(TensorType::from_field(&points.to_field("points"))?, points);
+/// # Ok::<(), tensorcol::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TensorType {
     dtype: DType,

@@ -60,7 +60,7 @@ fn each_axis_of_an_index_is_checked() {
 
 #[test]
 fn a_builder_survives_a_refused_row() {
-    let mut points = TensorBuilder::<i32>::new(&[None, Some(2)]).unwrap();
+    let mut points = TensorBuilder::<i32>::try_new(&[None, Some(2)]).unwrap();
     points.append(&[-1, 2], &[1, 2, 3, 4]).unwrap();
     refused(points.append(&[1, 3], &[1, 2, 3]), ErrorKind::Shape, &["row 1", "[?, 2]", "[1, 3]"]);
     points.append_null();
@@ -70,7 +70,7 @@ fn a_builder_survives_a_refused_row() {
 
 #[test]
 fn a_trailing_null_row_keeps_its_room() {
-    let mut pairs = TensorBuilder::<i32>::new(&[Some(2)]).unwrap();
+    let mut pairs = TensorBuilder::<i32>::try_new(&[Some(2)]).unwrap();
     pairs.append(&[2], &[4, 5]).unwrap();
     pairs.append_null();
     let pairs = pairs.finish().unwrap();
@@ -168,7 +168,7 @@ fn more_items_than_32_bit_offsets_hold_are_refused_on_export() {
 
 #[test]
 fn a_pattern_checks_what_is_fed_to_it() {
-    let pattern = RaggedPattern::new(DType::Float32, 1, Some(&[None, Some(2)])).unwrap();
+    let pattern = RaggedPattern::try_new(DType::Float32, 1, Some(&[None, Some(2)])).unwrap();
     let check = |dtype, rank, inner: &[usize]| pattern.check(&TensorType::ragged(dtype, rank, inner).unwrap());
     check(DType::Float32, 1, &[5, 2]).unwrap();
     refused(check(DType::Float64, 1, &[5, 2]), ErrorKind::Type, &["float32", "float64"]);

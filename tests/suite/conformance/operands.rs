@@ -62,7 +62,7 @@ pub fn run(op: &str, args: &Value) -> Outcome {
         "unravel" => unravel(list(&args["rows"])),
         "ravel" => {
             let rows = compute::unstack(&operand(&args["input"])?, 0)?.items().clone();
-            let rows = TensorList::new(Offsets::try_small(vec![0, read(&args["count"])?])?, rows)?;
+            let rows = TensorList::from_row_splits(Offsets::try_small(vec![0, read(&args["count"])?])?, rows)?;
             Ok(json!({"rows": each_row(rows.items(), |row| operand_form(row, &args["input"]))?}))
         }
         "get_array_rows" => {

@@ -50,7 +50,7 @@ pub fn restate(case: &Value, expected: &mut Value) {
 fn placeholder(args: &Value) -> Outcome {
     let value_shape: Option<Vec<Option<usize>>> = read(&args["value_shape"])?;
     let pattern =
-        RaggedPattern::new(text(&args["dtype"]).parse()?, read(&args["ragged_rank"])?, value_shape.as_deref())?;
+        RaggedPattern::try_new(text(&args["dtype"]).parse()?, read(&args["ragged_rank"])?, value_shape.as_deref())?;
     let (dtype, rank) = (pattern.dtype(), pattern.ragged_rank());
     let inner: Vec<usize> = value_shape.unwrap_or_default().iter().map(|size| size.unwrap_or(7)).collect();
     let fed = if rank == 0 { TensorType::fixed(dtype, &inner) } else { TensorType::ragged(dtype, rank, &inner) };

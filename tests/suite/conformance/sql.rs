@@ -77,7 +77,7 @@ async fn in_sql(context: &SessionContext, op: &str, args: &Value) -> Outcome {
     let batch =
         batches.map_err(|error| refusal(&query, &error))?.into_iter().find(|batch| batch.num_rows() > 0).unwrap();
     if op == "unstack" {
-        return outputs_form(&TensorList::try_new(batch.column(0))?);
+        return outputs_form(&TensorList::from_arrow(batch.column(0))?);
     }
     let answer = TensorArray::try_new(batch.schema().field(0), batch.column(0))?;
     if args.get("equal_nan").is_some() { value_form(&answer) } else { dense_form(&answer) }

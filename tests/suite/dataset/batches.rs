@@ -14,7 +14,7 @@ fn each_row_comes_once_and_whole_in_the_order_of_a_shuffle() {
     let (_folder, dataset) = example_dataset(103);
     let batches: Vec<_> = dataset.batches(10, 5, 0).unwrap().map(Result::unwrap).collect();
     assert_eq!(batches.iter().map(|batch| batch.num_rows()).collect::<Vec<_>>(), [[10; 10].as_slice(), &[3]].concat());
-    let order: Vec<_> = Permutation::new(Order::Keyed, 5, 103).unwrap().sources().map(|row| row as i64).collect();
+    let order: Vec<_> = Permutation::try_new(Order::Keyed, 5, 103).unwrap().sources().map(|row| row as i64).collect();
     assert_eq!(batches.iter().flat_map(ids).collect::<Vec<_>>(), order);
     for batch in &batches {
         for (place, id) in ids(batch).into_iter().enumerate() {
@@ -83,7 +83,7 @@ fn batches_of_a_view_have_its_rows_and_axes() {
     let (_folder, dataset) = example_dataset(20);
     let view = dataset.view(Key::from("image").and(5..9).and(1)).unwrap();
     let batch = view.batches(4, 0, 0).unwrap().next().unwrap().unwrap();
-    let order = Permutation::new(Order::Keyed, 0, 4).unwrap();
+    let order = Permutation::try_new(Order::Keyed, 0, 4).unwrap();
     let expected: serde_json::Value = order.sources().map(|row| image(5 + row as i64)[1].clone()).collect();
     assert_eq!(rows_of(&column(&batch, 0)), expected);
     assert!(dataset.view(0..0).unwrap().batches(4, 0, 0).unwrap().next().is_none());

@@ -50,8 +50,9 @@ fn views_compose_like_one_key() {
     };
     let slices: Vec<(usize, i64)> =
         [0, 1, 4, 12].into_iter().flat_map(|start| [-3, -1, 2, i64::MAX].map(|step| (start, step))).collect();
-    let narrow =
-        |view: &Dataset, (start, step)| view.view(Slice::new(Some(start as i64), None, Some(step)).unwrap()).unwrap();
+    let narrow = |view: &Dataset, (start, step)| {
+        view.view(Slice::try_new(Some(start as i64), None, Some(step)).unwrap()).unwrap()
+    };
     for &first in &slices {
         for &second in &slices {
             let expected = python(&python(&Vec::from_iter(0..10), first.0, first.1), second.0, second.1);

@@ -39,7 +39,7 @@ fn inputs(arrays: &Value) -> Outcome<Vec<ShuffleInput>> {
 
 fn permutation(args: &Value) -> Outcome<Vec<i64>> {
     let seed = args["seed"].as_i64().unwrap() as u64;
-    let order = Permutation::new(Order::Numpy, seed, args["n"].as_u64().unwrap() as usize).map_err(kind)?;
+    let order = Permutation::try_new(Order::Numpy, seed, args["n"].as_u64().unwrap() as usize).map_err(kind)?;
     assert!(order.sources().enumerate().all(|(position, source)| order.position(source) == position));
     Ok(order.sources().map(|source| source as i64).collect())
 }

@@ -46,7 +46,7 @@ fn rows_of_every_arrow_type_move_together() {
 
     let outputs = shuffle(&inputs, 3, &[0], Order::Keyed).unwrap();
     assert_eq!(outputs[5].as_batch().unwrap().num_rows(), 5);
-    for (position, source) in Permutation::new(Order::Keyed, 3, 5).unwrap().sources().enumerate() {
+    for (position, source) in Permutation::try_new(Order::Keyed, 3, 5).unwrap().sources().enumerate() {
         for (at, array) in arrays.iter().enumerate() {
             assert_eq!(&outputs[at].as_array().unwrap().slice(position, 1), &array.slice(source, 1));
             assert_eq!(&outputs[6].as_batch().unwrap().column(at).slice(position, 1), &array.slice(source, 1));

@@ -20,7 +20,7 @@ use super::{assert_mentions, column};
 const ROOMY: usize = 1 << 30;
 
 fn keyed(rows: usize) -> Vec<usize> {
-    Permutation::new(Order::Keyed, 7, rows).unwrap().sources().collect()
+    Permutation::try_new(Order::Keyed, 7, rows).unwrap().sources().collect()
 }
 
 fn with_table(rows: &RecordBatch, step: usize, memory_limit: usize) -> SessionContext {

@@ -7,7 +7,7 @@ use tensorcol::compute::{Order, Permutation, shuffle_axes};
 use tensorcol::{ErrorKind, TensorArray};
 
 fn keyed(seed: u64, len: usize) -> Permutation {
-    Permutation::new(Order::Keyed, seed, len).unwrap()
+    Permutation::try_new(Order::Keyed, seed, len).unwrap()
 }
 
 /// The values are those of the Python specification in docs/shuffling.md.
@@ -42,7 +42,7 @@ fn the_keyed_order_is_frozen() {
 fn each_order_has_an_inverse_at_every_length() {
     for order in [Order::Keyed, Order::Numpy, Order::Mars] {
         for len in (0..40).chain([255, 256, 257, 511, 513, 1023, 1024, 1025, 4099]) {
-            let permutation = Permutation::new(order, len as u64, len).unwrap();
+            let permutation = Permutation::try_new(order, len as u64, len).unwrap();
             let back: Vec<_> = permutation.sources().map(|source| permutation.position(source)).collect();
             assert_eq!(back, (0..len).collect::<Vec<_>>(), "{order} of {len}");
         }
@@ -51,8 +51,8 @@ fn each_order_has_an_inverse_at_every_length() {
 
 #[test]
 fn the_legacy_orders_refuse_what_numpy_cannot_do() {
-    assert_eq!(Permutation::new(Order::Mars, 1 << 32, 3).unwrap_err().kind(), ErrorKind::Value);
-    assert_eq!(Permutation::new(Order::Numpy, 0, 1 << 40).unwrap_err().kind(), ErrorKind::Limit);
+    assert_eq!(Permutation::try_new(Order::Mars, 1 << 32, 3).unwrap_err().kind(), ErrorKind::Value);
+    assert_eq!(Permutation::try_new(Order::Numpy, 0, 1 << 40).unwrap_err().kind(), ErrorKind::Limit);
 }
 
 /// Pearson's test that `outcome` takes each of `cells` values equally often over consecutive seeds.

@@ -61,7 +61,7 @@ async fn a_plain_split_cuts_the_shuffled_order_by_the_largest_remainder() {
     ] {
         let found = run(&numbered(rows, 32), &parts(amounts), 100, 100 << 10).await.unwrap();
         assert_eq!(sizes(&found), expected);
-        assert!(Permutation::new(Order::Keyed, 7, rows).unwrap().sources().eq(found.concat()));
+        assert!(Permutation::try_new(Order::Keyed, 7, rows).unwrap().sources().eq(found.concat()));
     }
 }
 

@@ -21,7 +21,7 @@ fn row(id: usize) -> Option<Row> {
 /// Registers `rows` rows as `v`, dealt out in small batches over four partitions.
 fn register(session: &Session, rows: usize) {
     let batch = |start: usize| {
-        let mut tensors = TensorBuilder::<f64>::new(&[Some(3)]).unwrap();
+        let mut tensors = TensorBuilder::<f64>::try_new(&[Some(3)]).unwrap();
         for id in start..rows.min(start + 100) {
             match row(id) {
                 Some(values) => tensors.append(&[3], &values).unwrap(),

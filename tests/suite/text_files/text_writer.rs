@@ -60,7 +60,7 @@ fn tensors_keep_their_shape_inside_structs_and_lists() {
     let structs = StructArray::new(vec![field.clone()].into(), vec![grids.clone()], Some(vec![false, true].into()));
     assert_cells(column(structs), ["null", r#"{"t": [[3], [4]]}"#]);
     let splits = || Offsets::try_small(vec![0, 0, 2]).unwrap();
-    let listed = |items| TensorList::new(splits(), items).unwrap().to_arrow().unwrap();
+    let listed = |items| TensorList::from_row_splits(splits(), items).unwrap().to_arrow().unwrap();
     assert_cells(column(listed(TensorArray::try_new(&field, &grids).unwrap())), ["[]", "[[[1], [2]], [[3], [4]]]"]);
     let (field, vectors) = tensors("t", TensorType::sparse(Int8, &[Some(2)]), &["[0, 1]", "null"]);
     let sparse = r#"[{"shape": [2], "indices": [1], "values": [1]}, null]"#;
