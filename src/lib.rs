@@ -1,7 +1,32 @@
 //! Dense, variable-shape, ragged and sparse tensors as ordinary Apache Arrow columns, with NumPy's meaning.
 //!
-//! A [`TensorArray`] is a column of tensors, and [`compute`] holds the kernels. With the features of the same
-//! names, `io` reads and writes files and `sql` puts all of it into DataFusion.
+//! A [`TensorArray`] is a column of tensors, and [`compute`] holds the kernels.
+//!
+//! ```
+//! use tensorcol::{TensorArray, compute};
+//!
+//! let images = TensorArray::from_values(2, &[2, 2], vec![0u8, 2, 4, 6, 8, 10, 12, 14])?;
+//! let halved = compute::divide(&compute::flip(&images, &[1])?, &TensorArray::scalar(2f32))?;
+//! assert_eq!(halved.to_json(1)?, "[[5.0, 4.0], [7.0, 6.0]]");
+//!
+//! // The field holds the shape, so it travels with the array.
+//! let (field, array) = (halved.to_field("image"), halved.to_arrow()?);
+//! assert_eq!(field.extension_type_name(), Some("arrow.fixed_shape_tensor"));
+//! assert_eq!(TensorArray::try_new(&field, &array)?, halved);
+//! # Ok::<(), tensorcol::Error>(())
+//! ```
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | None | Arrays and kernels, without DataFusion, tokio or Parquet |
+//! | `io` | The modules `io`, for files, and `dataset`, for random access and training batches |
+//! | `sql` | `io`, and the module `sql`, which puts all of it into DataFusion |
+//! | `tokenizers` | `compute::tokenize` |
+//! | `s3` | `io`, with `s3://` paths |
+//! | `cluster` | `sql`, `s3`, and the module `cluster`, for Ballista |
+//! | `cli` (default) | `sql`, `tokenizers`, and the command line |
+//!
+//! The API uses the types of `arrow`, `half`, `ndarray` and `datafusion`. Each is re-exported at its right version.
 #![warn(missing_docs)]
 
 #[macro_use]
@@ -15,10 +40,12 @@ pub mod cluster;
 pub mod compute;
 #[cfg(feature = "io")]
 pub mod dataset;
+#[doc(hidden)]
+#[macro_use]
 pub mod functions;
 #[cfg(feature = "io")]
 pub mod io;
-pub mod limits;
+mod limits;
 #[cfg(feature = "sql")]
 pub mod sql;
 mod types;

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::{Arc, Mutex};
 
 use arrow::array::{Array, ArrayRef, new_null_array};
+use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, FieldRef};
 
 use super::{Body, FunctionSpec};
@@ -35,6 +36,15 @@ impl Argument {
             }
         }
         Ok(tensors)
+    }
+}
+
+/// The type with `int64` in place of whole decimals, if it has them.
+fn as_integers(data_type: &DataType) -> Option<DataType> {
+    match data_type {
+        DataType::Decimal128(_, 0) => Some(DataType::Int64),
+        DataType::List(item) => Some(DataType::new_list(as_integers(item.data_type())?, true)),
+        _ => None,
     }
 }
 
@@ -127,6 +137,19 @@ impl Call<'_> {
 
     pub(super) fn whole_tensor(&self, position: usize) -> Result<TensorArray> {
         self.arguments.get(position).ok_or_else(|| error!(Value, "argument {} is missing", position + 1))?.tensors()
+    }
+
+    /// An argument that must hold integers. SQL makes whole decimals of `shuffle_key(...) % 8` and `row_number() - 1`.
+    pub(super) fn integer_tensor(&self, position: usize) -> Result<TensorArray> {
+        let Some(wanted) = self.arguments.get(position).and_then(|given| as_integers(given.field.data_type())) else {
+            return self.tensor(position);
+        };
+        let mut arguments = self.arguments.clone();
+        let (argument, exact) = (&mut arguments[position], CastOptions { safe: false, ..CastOptions::default() });
+        argument.array = cast_with_options(&argument.array, &wanted, &exact)
+            .map_err(|_| error!(Value, "argument {} holds a number that int64 cannot", position + 1))?;
+        argument.field = Field::new("", wanted, true).into();
+        Call { arguments, ..*self }.tensor(position)
     }
 
     pub(super) fn optional_tensor(&self, position: usize) -> Result<Option<TensorArray>> {

@@ -1,10 +1,10 @@
 //! Functions that make, inspect and convert tensors, and those for text.
 
 use super::constants::required;
-use super::{Call, FunctionSpec, Value, specs};
+use super::{Call, Value, specs};
 use crate::{DType, RaggedOptions, Result, TensorArray, compute, label_names};
 
-pub(super) const MAKE: &[FunctionSpec] = specs! { Scalar:
+specs! { MAKE, Scalar:
     tensor("json_or_list [, dtype]"),
     "A dense tensor from JSON text (64-bit elements by default) or from a rectangular list. A column of lists gives variable-shape tensors.",
     "tensor('[[1, 2], [3, 4]]', 'float32')" => "[[1.0, 2.0], [3.0, 4.0]]", make_dense;
@@ -16,13 +16,13 @@ pub(super) const MAKE: &[FunctionSpec] = specs! { Scalar:
     tensor_sparse("indices, values, dim..."),
     "A sparse tensor from flat indices, or a list of indices per entry. Entries are sorted and duplicates added up.",
     "tensor_sparse([4, 1, 4], [1, 2, 3], 6)" => r#"{"shape": [6], "indices": [1, 4], "values": [2, 4]}"#,
-    |call| compute::sparse_from_parts(&call.tensor(0)?, &call.tensor(1)?, &call.sizes(2..call.len())?);
+    |call| compute::sparse_from_parts(&call.integer_tensor(0)?, &call.tensor(1)?, &call.sizes(2..call.len())?);
 
     tensor_full("shape, value [, dtype]"),
     "A tensor of one shape filled with a value.",
     "tensor_full([2, 2], 7, 'uint8')" => "[[7, 7], [7, 7]]",
     |call| compute::full(&call.sizes(0..1)?, &in_dtype(call.tensor(1)?, call.word(2)?)?);
-};
+}
 
 fn in_dtype(tensors: TensorArray, dtype: Option<DType>) -> Result<TensorArray> {
     Ok(tensors.astype(dtype.unwrap_or(tensors.dtype()))?.into_owned())
@@ -62,7 +62,7 @@ fn make_ragged(call: &Call) -> Result<TensorArray> {
     Ok(call.constant_result(TensorArray::ragged_from_json(&json_text(call)?, &options)?))
 }
 
-pub(super) const INSPECT: &[FunctionSpec] = specs! { Scalar:
+specs! { INSPECT, Scalar:
     tensor_shape("t"), "The shape as a list. For a ragged tensor it is the bounding shape.",
     "tensor_shape(tensor('[[1, 2, 3]]'))" => "[1, 3]", |call| compute::shape(&call.tensor(0)?).map(Value::Lists);
 
@@ -91,9 +91,9 @@ pub(super) const INSPECT: &[FunctionSpec] = specs! { Scalar:
 
     tensor_values("t"), "The stored elements in row-major order, as a flat list.",
     "tensor_values(tensor('[[1, 2], [3, 4]]'))" => "[1, 2, 3, 4]", |call| compute::stored_values(&call.tensor(0)?).map(Value::Lists);
-};
+}
 
-pub(super) const CONVERT: &[FunctionSpec] = specs! { Scalar:
+specs! { CONVERT, Scalar:
     tensor_cast("t, dtype"), "Changes the element type. Fractions are cut off; a value out of range is an error.",
     "tensor_cast(tensor('[1.9, -1.9]'), 'int8')" => "[1, -1]", |call| compute::cast(&call.tensor(0)?, required(call.word(1)?)?);
 
@@ -111,9 +111,9 @@ pub(super) const CONVERT: &[FunctionSpec] = specs! { Scalar:
 
     tensor_fill_null("t, value"), "Replaces null elements with a value, and null lists with empty ones. A null row stays null.",
     "tensor_fill_null([1, NULL], 0)" => "[1, 0]", |call| compute::fill_null(&call.tensor(0)?, &call.tensor(1)?);
-};
+}
 
-pub(super) const TEXT: &[FunctionSpec] = specs! { Scalar:
+specs! { TEXT, Scalar:
     tensor_from_text("text"), "The code points of text or UTF-8 bytes, or of each in a list.",
     "tensor_from_text('hé')" => "[104, 233]", |call| compute::from_text(&call.tensor(0)?);
 
@@ -125,12 +125,12 @@ pub(super) const TEXT: &[FunctionSpec] = specs! { Scalar:
     "tensor_tokenize('hello world', 'google-bert/bert-base-cased')" => "[19082, 1362]", tokenize;
 
     label_name("id [, names]"), "The name of a class number. The names come from the column's metadata, a list literal or JSON text.",
-    "label_name(1, ['cat', 'dog'])" => r#""dog""#, |call| compute::label_name(&call.tensor(0)?, &names(call)?);
+    "label_name(1, ['cat', 'dog'])" => r#""dog""#, |call| compute::label_name(&call.integer_tensor(0)?, &names(call)?);
 
     label_id("name, names"), "The number of a class name. The result carries the names in its metadata.",
     "label_id('dog', ['cat', 'dog'])" => "1",
     |call| Ok(Value::Labels(compute::label_id(&call.tensor(0)?, &names(call)?)?, names(call)?));
-};
+}
 
 fn names(call: &Call) -> Result<Vec<String>> {
     if call.len() > 1 {

@@ -1,11 +1,11 @@
 //! Functions that compare and compute.
 
 use super::constants::required;
-use super::{Call, FunctionSpec, specs};
+use super::{Call, specs};
 use crate::compute::{self, Reduction};
 use crate::{DType, Result, TensorArray};
 
-pub(super) const COMPARE: &[FunctionSpec] = specs! { Scalar:
+specs! { COMPARE, Scalar:
     tensor_equal("a, b [, equal_nan]"), "Whether shapes and values are the same, across layouts and element types. `=` is the same.",
     "tensor_equal(tensor('[0, 5]'), tensor_sparse([1], [5.0], 2))" => "true",
     |call| call.binary(false, |a, b| compute::equal(a, b, call.flag(2)?));
@@ -16,9 +16,9 @@ pub(super) const COMPARE: &[FunctionSpec] = specs! { Scalar:
     tensor_allclose("a, b [, rtol [, atol [, equal_nan]]]"), "Like `numpy.allclose`: by default `rtol` is 1e-5 and `atol` 1e-8.",
     "tensor_allclose([1.0, 2.0], [1.001, 2.0], 0.01)" => "true",
     |call| call.binary(false, |a, b| compute::allclose(a, b, call.float(2)?.unwrap_or(1e-5), call.float(3)?.unwrap_or(1e-8), call.flag(4)?));
-};
+}
 
-pub(super) const ELEMENTWISE: &[FunctionSpec] = specs! { Scalar:
+specs! { ELEMENTWISE, Scalar:
     tensor_add("a, b"), "`a + b`, with broadcasting. Integers wrap around.",
     "tensor_add(tensor('[[1], [2]]'), [10, 20])" => "[[11, 21], [12, 22]]", |call| call.binary(true, compute::add);
 
@@ -27,7 +27,7 @@ pub(super) const ELEMENTWISE: &[FunctionSpec] = specs! { Scalar:
     tensor_multiply("a, b"), "`a * b`. The product is sparse if either is.",
     "tensor_multiply([1, 2], 0.5)" => "[0.5, 1.0]", |call| call.binary(true, compute::multiply);
 
-    tensor_divide("a, b"), "`a / b`, in floating point. The unstored entries of a sparse `a` stay 0 whatever `b` is, as in SciPy. As in SciPy, the unstored entries of a sparse `a` stay 0 whatever `b` holds.", "tensor_divide([1, 0], 0)" => r#"["inf", "NaN"]"#, |call| call.binary(false, compute::divide);
+    tensor_divide("a, b"), "`a / b`, in floating point. The unstored entries of a sparse `a` stay 0 whatever `b` is, as in SciPy.", "tensor_divide([1, 0], 0)" => r#"["inf", "NaN"]"#, |call| call.binary(false, compute::divide);
 
     tensor_maximum("a, b"), "The larger element, or NaN if either is.", "tensor_maximum([-1, 2], 0)" => "[0, 2]", |call| call.binary(true, compute::maximum);
 
@@ -61,13 +61,13 @@ pub(super) const ELEMENTWISE: &[FunctionSpec] = specs! { Scalar:
 
     tensor_one_hot("t, depth [, dtype]"), "A new last axis with 1 at each class number, by default in `float32`.",
     "tensor_one_hot(1, 3, 'uint8')" => "[0, 1, 0]",
-    |call| compute::one_hot(&call.tensor(0)?, required(call.count(1)?)?, call.word(2)?.unwrap_or(DType::Float32));
+    |call| compute::one_hot(&call.integer_tensor(0)?, required(call.count(1)?)?, call.word(2)?.unwrap_or(DType::Float32));
 
     tensor_softmax("t [, axis...]"), "The softmax over axes, by default the last.", "tensor_softmax([1000.0, 1000.0])" => "[0.5, 0.5]",
     |call| compute::softmax(&call.tensor(0)?, &call.axes(1..call.len())?);
-};
+}
 
-pub(super) const REDUCE: &[FunctionSpec] = specs! { Scalar:
+specs! { REDUCE, Scalar:
     tensor_sum("t [, axis... [, options]]"), "The sum. Integers widen to 64 bits. Every reduction takes the option `keepdims`, and by default all axes. A sparse tensor stays sparse unless every axis goes, so divide by `tensor_to_dense(tensor_sum(t, 1, 'keepdims'))`.",
     "tensor_sum(tensor('[[1, 2], [3, 4]]'), 1, 'keepdims')" => "[[3], [7]]", |call| reduce(call, Reduction::Sum);
 
@@ -93,7 +93,7 @@ pub(super) const REDUCE: &[FunctionSpec] = specs! { Scalar:
     tensor_norm("t [, axis... [, options]]"),
     "The Euclidean norm, or with the option `ord` (a number, `inf` or `fro`) the one that `numpy.linalg.norm` gives. Spectral norms are not offered.",
     "tensor_norm([3, -4], 'ord=1')" => "7.0", norm;
-};
+}
 
 fn reduce(call: &Call, mut reduction: Reduction) -> Result<TensorArray> {
     let (axes, mut options) = call.axes_and_options(1)?;
@@ -118,7 +118,7 @@ fn norm(call: &Call) -> Result<TensorArray> {
     compute::norm(&call.tensor(0)?, order.filter(|order| order != "fro").map(parse).transpose()?, &axes, keepdims)
 }
 
-pub(super) const PRODUCTS: &[FunctionSpec] = specs! { Scalar:
+specs! { PRODUCTS, Scalar:
     tensor_dot("a, b"), "Like `numpy.dot`. Either side may be sparse.", "tensor_dot([1, 2], [3, 4])" => "11", |call| call.binary(true, compute::dot);
 
     tensor_matmul("a, b"), "Like `numpy.matmul`. The product is sparse only if both are.",
@@ -132,4 +132,4 @@ pub(super) const PRODUCTS: &[FunctionSpec] = specs! { Scalar:
 
     tensor_normalize("t [, axis...]"), "Scales to a Euclidean length of 1 over axes, by default all. A zero tensor stays zero.",
     "tensor_normalize([3, 4])" => "[0.6, 0.8]", |call| compute::normalize(&call.tensor(0)?, &call.axes(1..call.len())?);
-};
+}

@@ -1,4 +1,6 @@
 //! The one table of functions, from which SQL registration, the shell's help and the reference are all made.
+//!
+//! It is public for the command line and the Python package, and may change in any release.
 
 // Only SQL calls the functions by name; without it the table still serves as documentation.
 #![cfg_attr(not(feature = "sql"), allow(dead_code))]
@@ -6,10 +8,14 @@
 mod by_name;
 mod call;
 mod constants;
+#[macro_use]
 mod making;
+#[macro_use]
 mod math;
+#[macro_use]
 mod moving;
 mod reference;
+#[macro_use]
 mod tables;
 
 pub use by_name::{Operand, call};
@@ -82,43 +88,64 @@ impl FunctionSpec {
     }
 }
 
-pub(crate) const FAMILIES: [(&str, &[FunctionSpec]); 13] = [
-    ("Make", making::MAKE),
-    ("Inspect", making::INSPECT),
-    ("Convert", making::CONVERT),
-    ("Move", moving::MOVE),
-    ("Join and split", moving::JOIN),
-    ("Ragged", moving::RAGGED),
-    ("Text and labels", making::TEXT),
-    ("Compare", math::COMPARE),
-    ("Element-wise", math::ELEMENTWISE),
-    ("Reduce", math::REDUCE),
-    ("Products", math::PRODUCTS),
-    ("Across rows", tables::ACROSS_ROWS),
-    ("Tables", tables::TABLES),
-];
+macro_rules! families {
+    ($($title:literal => $module:ident::$family:ident,)+) => {
+        const FAMILIES: &[(&str, &[FunctionSpec])] = &[$(($title, $module::$family)),+];
+
+        /// Calls `$each!(name, arguments, summary)` for every scalar function and aggregate.
+        #[cfg(feature = "sql")]
+        macro_rules! for_each_callable {
+            ($each:ident) => { $($family!($each);)+ };
+        }
+    };
+}
+
+families! {
+    "Make" => making::MAKE,
+    "Inspect" => making::INSPECT,
+    "Convert" => making::CONVERT,
+    "Move" => moving::MOVE,
+    "Join and split" => moving::JOIN,
+    "Ragged" => moving::RAGGED,
+    "Text and labels" => making::TEXT,
+    "Compare" => math::COMPARE,
+    "Element-wise" => math::ELEMENTWISE,
+    "Reduce" => math::REDUCE,
+    "Products" => math::PRODUCTS,
+    "Across rows" => tables::ACROSS_ROWS,
+    "Tables" => tables::TABLES,
+}
 
 /// Every function, in the order of the reference.
 pub fn all() -> impl Iterator<Item = &'static FunctionSpec> {
-    FAMILIES.into_iter().flat_map(|(_, functions)| functions)
+    FAMILIES.iter().flat_map(|&(_, functions)| functions)
 }
 
 pub(crate) fn find(name: &str) -> Option<&'static FunctionSpec> {
     all().find(|spec| spec.name == name)
 }
 
-/// Writes specs as `name("arguments"), "summary", "example" => "result", body;`.
+/// Defines a family from specs written as `name("arguments"), "summary", "example" => "result", body;`.
+///
+/// The family is a constant, and also a macro of the same name for code that needs an item per function.
 macro_rules! specs {
-    ($kind:ident: $($name:ident($arguments:literal), $summary:literal, $example:literal => $gives:literal $(, $body:expr)?;)+) => {
-        &[$($crate::functions::FunctionSpec {
+    ($family:ident, $kind:ident: $($name:ident($arguments:literal), $summary:literal, $example:literal => $gives:literal $(, $body:expr)?;)+) => {
+        pub(super) const $family: &[$crate::functions::FunctionSpec] = &[$($crate::functions::FunctionSpec {
             name: stringify!($name),
             arguments: $arguments,
             summary: $summary,
             example: $example,
             gives: $gives,
             body: specs!(@body $kind $($body)?),
-        }),+]
+        }),+];
+
+        #[cfg(feature = "sql")]
+        macro_rules! $family {
+            ($each:ident) => { $($crate::functions::specs!(@callable $each($name, $arguments, $summary) $($body)?);)+ };
+        }
     };
+    (@callable $each:ident $spec:tt $body:expr) => { $each! $spec; };
+    (@callable $each:ident $spec:tt) => {};
     (@body Aggregate $body:expr) => { $crate::functions::Body::Aggregate($body) };
     (@body Scalar $body:expr) => {
         $crate::functions::Body::Scalar(|call| $crate::functions::call::evaluate(call, $body))
@@ -126,4 +153,4 @@ macro_rules! specs {
     (@body $kind:ident) => { $crate::functions::Body::Table };
 }
 
-use specs;
+pub(crate) use specs;

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use super::constants::required;
-use super::{Call, FunctionSpec, Value, specs};
+use super::{Call, Value, specs};
 use crate::compute::{self, PadMode};
 use crate::types::shape;
 use crate::{Index, IndexItem, Result, TensorArray};
 
-pub(super) const MOVE: &[FunctionSpec] = specs! { Scalar:
+specs! { MOVE, Scalar:
     tensor_slice("t, index"), "NumPy's basic indexing, given as text. `t['...']` is the same.",
     "tensor_slice(tensor('[[1, 2, 3], [4, 5, 6]]'), '::-1, 1:')" => "[[5, 6], [2, 3]]",
     |call| compute::slice(&call.tensor(0)?, &required(call.word(1)?)?);
@@ -44,7 +44,7 @@ pub(super) const MOVE: &[FunctionSpec] = specs! { Scalar:
     tensor_shuffle("t, seed, axis... [, options]"),
     "Permutes axes inside each row, the same way in every row. The option is `order=keyed`, `numpy` or `mars`.",
     "tensor_shuffle(tensor('[0, 1, 2, 3, 4]'), 0, 0, 'order=numpy')" => "[2, 0, 1, 3, 4]", shuffle;
-};
+}
 
 fn along_axes(call: &Call, kernel: fn(&TensorArray, &[isize]) -> Result<TensorArray>) -> Result<TensorArray> {
     kernel(&call.tensor(0)?, &call.axes(1..call.len())?)
@@ -54,7 +54,7 @@ fn integers_or_json(call: &Call, position: usize) -> Result<TensorArray> {
     if call.is_text(position) {
         TensorArray::from_json(&required(call.text(position)?)?, None)
     } else {
-        call.tensor(position)
+        call.integer_tensor(position)
     }
 }
 
@@ -108,7 +108,7 @@ fn shuffle(call: &Call) -> Result<TensorArray> {
     compute::shuffle_axes(&call.tensor(0)?, call.seed(1)?, &axes, order)
 }
 
-pub(super) const JOIN: &[FunctionSpec] = specs! { Scalar:
+specs! { JOIN, Scalar:
     tensor_stack("a, ... [, axis]"), "Joins tensors along a new axis, by default 0. A last integer literal is the axis.",
     "tensor_stack([1, 2], [3, 4], 1)" => "[[1, 3], [2, 4]]", |call| join(call, compute::stack);
 
@@ -118,7 +118,7 @@ pub(super) const JOIN: &[FunctionSpec] = specs! { Scalar:
     tensor_unstack("t [, axis]"), "A list of the tensors along an axis, by default 0. `unnest` makes rows of them.",
     "tensor_unstack(tensor('[[1, 2], [3, 4]]'), 1)" => "[[1, 3], [2, 4]]",
     |call| compute::unstack(&call.tensor(0)?, call.axis(1)?.unwrap_or(0)).map(Value::Groups);
-};
+}
 
 fn join(call: &Call, kernel: fn(&[&TensorArray], isize) -> Result<TensorArray>) -> Result<TensorArray> {
     let last = &call.arguments[call.len() - 1];
@@ -126,7 +126,7 @@ fn join(call: &Call, kernel: fn(&[&TensorArray], isize) -> Result<TensorArray>) 
     kernel(&call.operands(0..count, true)?.iter().collect::<Vec<_>>(), call.axis(count)?.unwrap_or(0))
 }
 
-pub(super) const RAGGED: &[FunctionSpec] = specs! { Scalar:
+specs! { RAGGED, Scalar:
     tensor_pad_to("t, length [, value [, pad_side [, cut_side]]]"),
     "Pads or cuts to a length, by default with 0 and on the `right`. The result is fixed once every ragged axis has a length: give nested lists a list of lengths. An axis without one, or with -1, is padded to the row's longest list.",
     "tensor_pad_to([5], 3, 0, 'left')" => "[0, 0, 5]",
@@ -160,7 +160,7 @@ pub(super) const RAGGED: &[FunctionSpec] = specs! { Scalar:
         [outer, inner] => compute::merge_dims(&call.tensor(0)?, outer, inner),
         ref other => bail!(Axis, "expected an outer and an inner axis, but got {other:?}"),
     };
-};
+}
 
 fn lengths(call: &Call) -> Result<Vec<Option<usize>>> {
     let length =
@@ -179,9 +179,10 @@ fn trim(call: &Call) -> Result<TensorArray> {
     let (tensors, mut options) = (call.tensor(0)?, call.options(2)?);
     let by = options.value("by")?.unwrap_or_default();
     options.finish()?;
-    let given = call.optional_tensor(1)?.map_or_else(|| TensorArray::zero(tensors.dtype()), Ok)?;
     match by {
-        TrimBy::Padding => compute::trim(&tensors, &given),
-        TrimBy::Length => compute::truncate(&tensors, &given),
+        TrimBy::Padding => {
+            compute::trim(&tensors, &call.optional_tensor(1)?.map_or_else(|| TensorArray::zero(tensors.dtype()), Ok)?)
+        }
+        TrimBy::Length => compute::truncate(&tensors, &call.integer_tensor(1)?),
     }
 }

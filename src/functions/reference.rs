@@ -21,19 +21,19 @@ pub fn reference() -> String {
     let entry = |spec: &FunctionSpec| {
         format!("\n### `{}`\n\n{}\n\n```sql\n{}\n```\n", spec.signature(), spec.summary, example(spec))
     };
-    let family = |(title, specs): (&str, &[FunctionSpec])| {
+    let family = |&(title, specs): &(&str, &[FunctionSpec])| {
         format!("\n## {title}\n{}", specs.iter().map(entry).collect::<String>())
     };
-    PREFACE.to_string() + &FAMILIES.map(family).concat()
+    PREFACE.to_string() + &FAMILIES.iter().map(family).collect::<String>()
 }
 
 /// Plain-text help for one function, named with or without `tensor_`, or with no name a list of them all.
 pub fn help(name: Option<&str>) -> Option<String> {
     let Some(name) = name.map(|name| name.trim().to_ascii_lowercase()) else {
-        let family = |(title, specs): (&str, &[FunctionSpec])| {
+        let family = |&(title, specs): &(&str, &[FunctionSpec])| {
             format!("{title}\n{}", specs.iter().map(|spec| format!("  {}\n", spec.signature())).collect::<String>())
         };
-        return Some(FAMILIES.map(family).concat());
+        return Some(FAMILIES.iter().map(family).collect());
     };
     let spec = all().find(|spec| spec.name == name || spec.name.strip_prefix("tensor_") == Some(&name))?;
     Some(format!("{}\n\n{}\n\n{}\n", spec.signature(), spec.summary, example(spec)))

@@ -3,12 +3,12 @@
 use arrow::array::Array;
 use arrow::datatypes::Field;
 
-use super::{Call, FunctionSpec, Value, specs};
+use super::{Call, Value, specs};
 use crate::compute::aggregate::Across;
 use crate::compute::{self, Reduction};
 use crate::{Element, Result};
 
-pub(super) const ACROSS_ROWS: &[FunctionSpec] = specs! { Aggregate:
+specs! { ACROSS_ROWS, Aggregate:
     tensor_stack_agg("t"), "Stacks a group's tensors along a new first axis, in the order of an ORDER BY inside the call. Every aggregate skips null rows.",
     "tensor_stack_agg(t ORDER BY id) FROM (VALUES (2, tensor('[3, 4]')), (1, tensor('[1, 2]'))) AS v(id, t)" => "[[1, 2], [3, 4]]", |_| Ok(Across::Stack);
 
@@ -34,9 +34,9 @@ pub(super) const ACROSS_ROWS: &[FunctionSpec] = specs! { Aggregate:
         let ddof = options.value("ddof")?.unwrap_or(0);
         options.finish().map(|()| Across::Reduce(Reduction::Std { ddof }))
     };
-};
+}
 
-pub(super) const TABLES: &[FunctionSpec] = specs! { Scalar:
+specs! { TABLES, Scalar:
     read_tensors("path [, member [, options]]"),
     "A table from a file, folder or glob, with the options that formats.md lists. `FROM 'path'` is the same without options.",
     "count(*) FROM read_tensors('data/digits.parquet')" => "1797";
@@ -51,7 +51,7 @@ pub(super) const TABLES: &[FunctionSpec] = specs! { Scalar:
 
     shuffle_key("seed, column [, column...]"), "A stable 64-bit hash of the columns, for ORDER BY and for splits that stay put as data grows.",
     "shuffle_key(7, 'a') = shuffle_key(7, 'a')" => "true", shuffle_key;
-};
+}
 
 fn shuffle_key(call: &Call) -> Result<Value> {
     let columns: Vec<(&Field, &dyn Array)> =

@@ -2,7 +2,6 @@
 //!
 //! No planner or analyzer of ours runs there, so each result leaves with standard metadata instead of a tag.
 
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, new_empty_array};
@@ -13,25 +12,27 @@ use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::AggregateOrderSensitivity;
 use datafusion::logical_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
-    ScalarUDFImpl, Signature, Volatility,
+    ScalarUDFImpl, Signature,
 };
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Literal;
 
 use super::aggregate::TensorAggregate;
 use super::errors::locate;
-use super::scalar::planned_argument;
+use super::scalar::{TensorFunction, planned_argument};
 use crate::array::respell::respell_array;
-use crate::functions::{self, Argument, Body, Call, FunctionSpec, Prepared};
+use crate::functions::{self, Argument, Body};
 use crate::types::field::{Form, respell};
 
 /// The scalar functions, to be exported with `datafusion-ffi`. In your own context use [`install`](super::install).
+#[doc(hidden)]
 pub fn foreign_scalars() -> Vec<Arc<ScalarUDF>> {
     let scalars = functions::all().filter(|spec| matches!(spec.body, Body::Scalar(_)));
-    scalars.map(|spec| Arc::new(ForeignScalar::new(spec).into())).collect()
+    scalars.map(|spec| Arc::new(ForeignScalar(TensorFunction::new(spec, None)).into())).collect()
 }
 
 /// The aggregates, to be exported with `datafusion-ffi`. In your own context use [`install`](super::install).
+#[doc(hidden)]
 pub fn foreign_aggregates() -> Vec<Arc<AggregateUDF>> {
     let aggregates = functions::all().filter(|spec| matches!(spec.body, Body::Aggregate(_)));
     aggregates.map(|spec| Arc::new(ForeignAggregate(TensorAggregate::udaf(spec)).into())).collect()
@@ -59,48 +60,20 @@ fn received_argument(field: FieldRef, array: ArrayRef) -> Argument {
     Argument { is_bare: is_constant && is_bare(&field), field, array, is_constant }
 }
 
-#[derive(Debug)]
-struct ForeignScalar {
-    spec: &'static FunctionSpec,
-    signature: Signature,
-    prepared: Prepared,
-}
-
-impl ForeignScalar {
-    fn new(spec: &'static FunctionSpec) -> Self {
-        Self { spec, signature: Signature::user_defined(Volatility::Immutable), prepared: Prepared::default() }
-    }
-
-    fn call(&self, arguments: Vec<Argument>, rows: Option<usize>) -> crate::Result<(Field, ArrayRef)> {
-        self.spec.call(&Call { arguments, rows, prepared: &self.prepared })
-    }
-}
-
-impl PartialEq for ForeignScalar {
-    fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name()
-    }
-}
-
-impl Eq for ForeignScalar {}
-
-impl Hash for ForeignScalar {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name().hash(state);
-    }
-}
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct ForeignScalar(TensorFunction);
 
 impl ScalarUDFImpl for ForeignScalar {
     fn name(&self) -> &str {
-        self.spec.name()
+        self.0.name()
     }
 
     fn signature(&self) -> &Signature {
-        &self.signature
+        self.0.signature()
     }
 
     fn coerce_types(&self, arguments: &[DataType]) -> Result<Vec<DataType>> {
-        Ok(arguments.to_vec())
+        self.0.coerce_types(arguments)
     }
 
     fn return_type(&self, _: &[DataType]) -> Result<DataType> {
@@ -110,7 +83,7 @@ impl ScalarUDFImpl for ForeignScalar {
     fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
         let given = args.arg_fields.iter().zip(args.scalar_arguments);
         let arguments = given.map(|(field, literal)| planned_argument(field, *literal, is_bare(field)));
-        standard(&self.call(arguments.collect::<Result<_>>()?, None).map_err(crate::Error::without_row)?.0)
+        standard(&self.0.run(arguments.collect::<Result<_>>()?, None).map_err(crate::Error::without_row)?.0)
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
@@ -120,7 +93,7 @@ impl ScalarUDFImpl for ForeignScalar {
         }
         let given = args.args.into_iter().zip(args.arg_fields);
         let arguments = given.map(|(value, field)| Ok(received_argument(field, value.into_array(rows)?)));
-        let called = self.call(arguments.collect::<Result<_>>()?, Some(rows));
+        let called = self.0.run(arguments.collect::<Result<_>>()?, Some(rows));
         let result = untagged(&called.map_err(|error| locate(error, rows))?.1)?;
         if result.data_type() != planned {
             let (name, found) = (self.name(), result.data_type());

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_empty_array};
-use arrow::datatypes::{DataType, FieldRef};
+use arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{ScalarValue, internal_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::{
@@ -39,9 +39,17 @@ impl Hash for TensorFunction {
 }
 
 impl TensorFunction {
+    pub(crate) fn new(spec: &'static FunctionSpec, bare: Option<Vec<bool>>) -> Self {
+        Self { spec, bare, signature: Signature::user_defined(Volatility::Immutable), prepared: Prepared::default() }
+    }
+
     pub(crate) fn udf(spec: &'static FunctionSpec, bare: Option<Vec<bool>>) -> Arc<ScalarUDF> {
-        let signature = Signature::user_defined(Volatility::Immutable);
-        Arc::new(ScalarUDF::new_from_impl(Self { spec, bare, signature, prepared: Prepared::default() }))
+        Arc::new(Self::new(spec, bare).into())
+    }
+
+    /// Without `rows`, the call is only being planned.
+    pub(crate) fn run(&self, arguments: Vec<Argument>, rows: Option<usize>) -> crate::Result<(Field, ArrayRef)> {
+        self.spec.call(&Call { arguments, rows, prepared: &self.prepared })
     }
 
     fn is_bare(&self, position: usize) -> bool {
@@ -85,8 +93,7 @@ impl ScalarUDFImpl for TensorFunction {
         let given = args.arg_fields.iter().zip(args.scalar_arguments).enumerate();
         let arguments =
             given.map(|(position, (field, literal))| planned_argument(field, *literal, self.is_bare(position)));
-        let call = Call { arguments: arguments.collect::<Result<_>>()?, rows: None, prepared: &self.prepared };
-        let (field, _) = self.spec.call(&call).map_err(crate::Error::without_row)?;
+        let (field, _) = self.run(arguments.collect::<Result<_>>()?, None).map_err(crate::Error::without_row)?;
         Ok(Arc::new(if self.bare.is_none() { with_witness(field, args.arg_fields) } else { field }))
     }
 
@@ -99,8 +106,7 @@ impl ScalarUDFImpl for TensorFunction {
             ColumnarValue::Array(array) => Ok(Argument { field, array, is_constant: false, is_bare: false }),
         };
         let arguments = args.args.into_iter().zip(args.arg_fields).enumerate().map(argument).collect::<Result<_>>()?;
-        let outcome = self.spec.call(&Call { arguments, rows: Some(rows), prepared: &self.prepared });
-        let result = traced(outcome.map(|(_, result)| result), &columns)?;
+        let result = traced(self.run(arguments, Some(rows)).map(|(_, result)| result), &columns)?;
         if result.data_type() != args.return_field.data_type() {
             return internal_err!(
                 "{} was planned as {} but gave {}",
