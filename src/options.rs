@@ -14,6 +14,8 @@ pub(crate) struct Options {
 
 impl Options {
     /// Reads `name=value` pairs between commas. A name alone means `true`, and brackets or quotes protect commas.
+    ///
+    /// Integers that follow an integer are one list, so `axes=0,1` is `axes=[0,1]`.
     pub(crate) fn parse(text: &str) -> Result<Self> {
         let (mut depth, mut quoted) = (0i32, false);
         let is_separator = |letter| {
@@ -21,8 +23,21 @@ impl Options {
             depth += i32::from(!quoted && "[(".contains(letter)) - i32::from(!quoted && "])".contains(letter));
             letter == ',' && depth == 0 && !quoted
         };
-        let pairs = text.split(is_separator).filter(|item| !item.trim().is_empty());
-        Self::from_pairs(pairs.map(|item| item.split_once('=').unwrap_or((item, "true"))))
+        let is_integer = |text: &str| text.trim().parse::<i64>().is_ok();
+        let mut pairs: Vec<(&str, Vec<&str>)> = Vec::new();
+        for item in text.split(is_separator).filter(|item| !item.trim().is_empty()) {
+            match (item.split_once('='), pairs.last_mut()) {
+                (None, Some((_, values))) if is_integer(item) && is_integer(values[0]) => values.push(item),
+                (Some((name, value)), _) => pairs.push((name, vec![value])),
+                (None, _) => pairs.push((item, vec!["true"])),
+            }
+        }
+        let joined = |values: &[&str]| match values {
+            [only] => only.to_string(),
+            several => format!("[{}]", several.join(",")),
+        };
+        let pairs: Vec<_> = pairs.iter().map(|(name, values)| (*name, joined(values))).collect();
+        Self::from_pairs(pairs.iter().map(|(name, value)| (*name, value.as_str())))
     }
 
     pub(crate) fn from_pairs<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self> {

@@ -1,10 +1,13 @@
 //! List literals that stand beside a tensor in CASE, COALESCE or NULLIF, which DataFusion would widen to a list.
 
+mod if_null;
+
 use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, ExprSchemable, cast};
+pub(crate) use if_null::IfNull;
 
 use super::casts::declared;
 use crate::TensorType;
@@ -17,7 +20,9 @@ pub(crate) fn branches(expr: &Expr) -> Vec<&Expr> {
         Expr::Case(case) => {
             case.when_then_expr.iter().map(|(_, then)| &**then).chain(case.else_expr.as_deref()).collect()
         }
-        Expr::ScalarFunction(call) if ["coalesce", "nullif"].contains(&call.name()) => call.args.iter().collect(),
+        Expr::ScalarFunction(call) if ["coalesce", "nullif", "nvl"].contains(&call.name()) => {
+            call.args.iter().collect()
+        }
         _ => Vec::new(),
     }
 }

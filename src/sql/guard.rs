@@ -1,5 +1,7 @@
 //! The rule that settles each call before constants are folded, and refuses to mix shapes or label names.
 
+mod ordering;
+
 use arrow::datatypes::{DataType, Fields};
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
@@ -82,6 +84,7 @@ fn has_tag_inside(lists: &DataType) -> bool {
 }
 
 fn guard_expr(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    ordering::refuse(&expr, schema)?;
     let replacement = match &expr {
         Expr::Cast(Cast { expr: source, field }) | Expr::TryCast(TryCast { expr: source, field }) => {
             match source.get_type(schema) {

@@ -1,29 +1,23 @@
-//! Operators, subscripts, list literals, type names and quoted folders in SQL text.
+//! Operators, subscripts and list literals in SQL text.
 
-use std::path::Path;
-use std::sync::Arc;
+mod from_first;
+mod relations;
+mod type_names;
 
-use arrow::datatypes::FieldRef;
 use datafusion::common::{DFSchema, ScalarValue, plan_err};
-use datafusion::datasource::provider_as_source;
 use datafusion::error::Result;
 use datafusion::functions_nested::expr_fn::make_array;
-use datafusion::logical_expr::planner::{
-    ExprPlanner, PlannedRelation, PlannerResult, RawBinaryExpr, RawFieldAccessExpr, RelationPlanner,
-    RelationPlannerContext, RelationPlanning, TypePlanner,
-};
+use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr, RawFieldAccessExpr};
 use datafusion::logical_expr::simplify::SimplifyContext;
-use datafusion::logical_expr::{Expr, ExprSchemable, GetFieldAccess, LogicalPlanBuilder, lit, not};
+use datafusion::logical_expr::{Expr, ExprSchemable, GetFieldAccess, lit, not};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
-use datafusion::sql::sqlparser::ast::{self, BinaryOperator, TableFactor};
+use datafusion::sql::sqlparser::ast::BinaryOperator;
+pub(crate) use from_first::select_all_by_default;
+pub(crate) use type_names::{TensorTypes, type_name};
 
 use super::branches::branches;
 use super::expr_fn::call;
-use super::file_table::file_table;
-use crate::io::ReadOptions;
-use crate::types::field::{Form, is_declared};
-use crate::types::{Dims, Shown, shape};
-use crate::{DType, TensorType};
+use crate::types::field::is_declared;
 
 #[derive(Debug)]
 pub(crate) struct TensorSyntax;
@@ -66,6 +60,10 @@ impl ExprPlanner for TensorSyntax {
                 expr.op
             );
         }
+        let is_text = |side: &Expr| side.as_literal().is_some_and(|value| value.try_as_str().flatten().is_some());
+        if name == "tensor_equal" && (is_text(&expr.left) || is_text(&expr.right)) {
+            return plan_err!("a tensor never equals one text; write tensor('[1, 2]') to read JSON");
+        }
         let planned = call(name, [expr.left, expr.right]);
         Ok(PlannerResult::Planned(if expr.op == BinaryOperator::NotEq { not(planned) } else { planned }))
     }
@@ -96,84 +94,5 @@ impl ExprPlanner for TensorSyntax {
             Ok(folded @ Expr::Literal(ScalarValue::List(_), _)) => PlannerResult::Planned(folded),
             _ => PlannerResult::Original(items),
         })
-    }
-}
-
-/// Reads our type names, and hands the rest to the planner that the context had before.
-#[derive(Debug)]
-pub(crate) struct TensorTypes(pub Option<Arc<dyn TypePlanner>>);
-
-impl TypePlanner for TensorTypes {
-    fn plan_type_field(&self, sql_type: &ast::DataType) -> Result<Option<FieldRef>> {
-        if let ast::DataType::Custom(name, parts) = sql_type
-            && let Some(ty) =
-                parse_type(&name.to_string().to_ascii_uppercase(), parts).map_err(|error| error.in_place(sql_type))?
-        {
-            return Ok(Some(ty.field_in((ty.rank() > 0).then_some(Form::Tagged), "").into()));
-        }
-        self.0.as_ref().map_or(Ok(None), |earlier| earlier.plan_type_field(sql_type))
-    }
-}
-
-fn parse_type(name: &str, parts: &[String]) -> crate::Result<Option<TensorType>> {
-    if !["TENSOR", "RAGGED_TENSOR", "SPARSE_TENSOR"].contains(&name) {
-        return Ok(None);
-    }
-    let Some((dtype, sizes)) = parts.split_first() else {
-        bail!(Type, "expected an element type and sizes, as in {name}(float32, 2, 3)")
-    };
-    let size = |text: &String| match text.parse() {
-        Ok(size) => Ok(Some(size)),
-        Err(_) if text.eq_ignore_ascii_case("null") => Ok(None),
-        Err(_) => bail!(Shape, "expected a size or NULL, but got {text}"),
-    };
-    // In a type name, words that SQL and NumPy read differently are SQL's.
-    let dtype = match dtype.to_ascii_lowercase().as_str() {
-        "float" => DType::Float32,
-        "int" | "integer" => DType::Int32,
-        other => other.parse()?,
-    };
-    let dims = sizes.iter().map(size).collect::<crate::Result<Dims>>()?;
-    match (name, shape::known(&dims).as_deref()) {
-        ("TENSOR", _) => TensorType::dense(dtype, &dims),
-        ("SPARSE_TENSOR", _) => TensorType::sparse(dtype, &dims),
-        (_, Some([ragged_rank, inner @ ..])) => TensorType::ragged(dtype, *ragged_rank, inner),
-        _ => bail!(Shape, "expected a ragged rank and known inner sizes, but got {}", Shown(&dims)),
-    }
-    .map(Some)
-}
-
-/// The SQL name of a type. Names of axes and the width of offsets are left out.
-pub(crate) fn type_name(ty: &TensorType) -> ast::DataType {
-    let (name, first) = match ty.ragged_rank() {
-        Some(ragged_rank) => ("RAGGED_TENSOR", Some(ragged_rank.to_string())),
-        None => (if ty.layout() == crate::Layout::Sparse { "SPARSE_TENSOR" } else { "TENSOR" }, None),
-    };
-    let sizes = ty.dims()[ty.levels()..].iter().map(|size| size.map_or("NULL".into(), |size| size.to_string()));
-    ast::DataType::Custom(
-        vec![ast::Ident::new(name)].into(),
-        std::iter::once(ty.dtype().to_string()).chain(first).chain(sizes).collect(),
-    )
-}
-
-/// Only its quotes tell `FROM 'images'` from a table's name, and the catalog never sees them.
-impl RelationPlanner for TensorSyntax {
-    fn plan_relation(
-        &self,
-        relation: TableFactor,
-        context: &mut dyn RelationPlannerContext,
-    ) -> Result<RelationPlanning> {
-        if let TableFactor::Table { name, alias, args: None, .. } = &relation
-            && let [part] = &name.0[..]
-            && let Some(path) =
-                part.as_ident().filter(|ident| ident.quote_style == Some('\'') && Path::new(&ident.value).exists())
-            && let reference = context.object_name_to_table_reference(name.clone())?
-            && context.context_provider().get_table_source(reference.clone()).is_err()
-        {
-            let table = file_table(&[path.value.clone().into()], &ReadOptions::default())?;
-            let plan = LogicalPlanBuilder::scan(reference, provider_as_source(table), None)?.build()?;
-            return Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, alias.clone()))));
-        }
-        Ok(RelationPlanning::Original(Box::new(relation)))
     }
 }

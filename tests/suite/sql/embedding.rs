@@ -162,6 +162,7 @@ fn queries_without_tensors_give_what_datafusion_gives() {
         "SELECT l = [1, 2] AS a, l < [2] AS b, l || [9] AS c, array_reverse(l) AS d FROM v ORDER BY id",
         "SELECT [1, 2.5] AS a, [[1], [2, 3]] AS b, ['a', NULL] AS c, [] AS d, [id, 1] AS e FROM v ORDER BY id",
         "SELECT coalesce(l, [0]) AS a, CASE WHEN id > 2 THEN l ELSE [7.5] END AS b FROM v ORDER BY id",
+        "SELECT nvl(s, 'none'), ifnull(x, 0), nvl(x, 'none'), ifnull(NULL, id) FROM v ORDER BY id",
         "SELECT s, count(*), sum(x), array_agg(id ORDER BY id DESC) FROM v GROUP BY s ORDER BY s",
         "SELECT a.id, b.l FROM v AS a LEFT JOIN v AS b ON a.id = b.id + 1 ORDER BY 1",
         "SELECT id, lag(x, 1, 0) OVER (ORDER BY id), sum(id) OVER (ORDER BY id ROWS 1 PRECEDING) FROM v ORDER BY id",

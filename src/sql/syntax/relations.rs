@@ -1,0 +1,108 @@
+//! What stands in FROM: quoted folders, and the sources of table functions.
+
+use std::path::Path;
+
+use datafusion::common::plan_err;
+use datafusion::datasource::provider_as_source;
+use datafusion::error::Result;
+use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
+use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
+use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, TableFactor};
+
+use super::TensorSyntax;
+use crate::functions::{self, Body};
+use crate::io::ReadOptions;
+use crate::sql::file_table::file_table;
+
+impl RelationPlanner for TensorSyntax {
+    fn plan_relation(
+        &self,
+        mut relation: TableFactor,
+        context: &mut dyn RelationPlannerContext,
+    ) -> Result<RelationPlanning> {
+        let is_last = context.context_provider().get_relation_planners().len() == 1;
+        match &mut relation {
+            // DataFusion would give every row. A planner of the user's may know better.
+            TableFactor::Table { sample: Some(_), .. } | TableFactor::Derived { sample: Some(_), .. } if is_last => {
+                return plan_err!("TABLESAMPLE is not supported; take a sample with shuffled(source, seed) and LIMIT");
+            }
+            TableFactor::Table { name, alias, args: None, .. } => {
+                if let Some(plan) = quoted_path(name, context)? {
+                    return Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, alias.clone()))));
+                }
+            }
+            TableFactor::Table { name, args: Some(call), .. } => settle_call(name, &call.args, context)?,
+            TableFactor::Function { name, args, .. } => settle_call(name, args, context)?,
+            _ => {}
+        }
+        Ok(RelationPlanning::Original(Box::new(relation)))
+    }
+}
+
+fn only_part(name: &ObjectName) -> Option<&Ident> {
+    if let [part] = &name.0[..] { part.as_ident() } else { None }
+}
+
+/// Only its quotes tell `FROM 'images'` from a table's name, and the catalog never sees them.
+fn quoted_path(name: &ObjectName, context: &dyn RelationPlannerContext) -> Result<Option<LogicalPlan>> {
+    let is_path = |ident: &&Ident| ident.quote_style == Some('\'') && Path::new(&ident.value).exists();
+    let Some(path) = only_part(name).filter(is_path) else { return Ok(None) };
+    let reference = context.object_name_to_table_reference(name.clone())?;
+    if context.context_provider().get_table_source(reference.clone()).is_ok() {
+        return Ok(None);
+    }
+    let table = file_table(&[path.value.clone().into()], &ReadOptions::default())?;
+    LogicalPlanBuilder::scan(reference, provider_as_source(table), None)?.build().map(Some)
+}
+
+/// Lets our table functions be named in any letter case, and refuses a WITH query as their source.
+///
+/// They see only the catalog, so they would read a table of the same name. Planning the query here would not do
+/// either: DataFusion drops its ORDER BY, which decides their result.
+fn settle_call(name: &mut ObjectName, args: &[FunctionArg], context: &mut dyn RelationPlannerContext) -> Result<()> {
+    let spec = only_part(name).and_then(|ident| functions::find(&context.normalize_ident(ident.clone())));
+    let Some(function) = spec.filter(|spec| matches!(spec.body, Body::Table)).map(|spec| spec.name()) else {
+        return Ok(());
+    };
+    *name = vec![Ident::new(function)].into();
+    let ("shuffled" | "packed", Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(source)))) = (function, args.first())
+    else {
+        return Ok(());
+    };
+    match source {
+        Expr::Subquery(_) => plan_err!("{function}: a subquery cannot be a source; make it a view"),
+        Expr::Value(value)
+            if let Some(name) = value.value.clone().into_string()
+                && (is_with_query(&name, context) || is_with_query(&name.to_ascii_lowercase(), context)) =>
+        {
+            plan_err!("{function}: {name:?} is a WITH query, which cannot be a source; make it a view")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A WITH query answers to its bare name only, while a table answers to its full name too.
+fn is_with_query(name: &str, context: &mut dyn RelationPlannerContext) -> bool {
+    let defaults = context.context_provider().options().catalog.clone();
+    let mut query_of = |parts: &[&str]| {
+        let plan = context.plan(table_named(parts)).ok()?;
+        Some(if let LogicalPlan::SubqueryAlias(named) = plan { Some(named.input) } else { None })
+    };
+    let bare = query_of(&[name]);
+    bare.is_some() && bare != query_of(&[defaults.default_catalog.as_str(), defaults.default_schema.as_str(), name])
+}
+
+fn table_named(parts: &[&str]) -> TableFactor {
+    TableFactor::Table {
+        name: parts.iter().map(|&part| Ident::with_quote('"', part)).collect::<Vec<_>>().into(),
+        alias: None,
+        args: None,
+        with_hints: Vec::new(),
+        version: None,
+        with_ordinality: false,
+        partitions: Vec::new(),
+        json_path: None,
+        sample: None,
+        index_hints: Vec::new(),
+    }
+}
