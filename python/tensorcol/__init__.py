@@ -8,7 +8,6 @@ from . import _native
 from ._column import Column, column
 from ._dataset import Batches, Dataset
 from ._functions import (
-    Unstacked,
     abs,
     add,
     all,
@@ -101,6 +100,7 @@ from ._functions import (
 from ._records import check_arraylike_equality, get_array_rows, get_array_type, ravel, unravel
 from ._shuffle import shuffle
 from ._sql import Engine, Result, packed, read_tensors, register, shuffled, sql
+from ._unstacked import Unstacked
 
 __version__ = _native.VERSION
 

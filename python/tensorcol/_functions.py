@@ -10,10 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
-import pyarrow as pa
 
 from . import _native
-from ._column import Column, column
+from ._column import Column
 from ._importing import import_arrow, is_arrow
 from ._nested import is_list, leaves
 from ._operands import (
@@ -30,6 +29,7 @@ from ._operands import (
     rank_of,
     rows,
 )
+from ._unstacked import Unstacked
 
 Axes: TypeAlias = int | Sequence[int] | None
 Sizes: TypeAlias = int | Sequence[int] | str
@@ -134,7 +134,7 @@ def _join(name: str) -> _Join:
 shape, rank, size, dtype = _unary("shape"), _unary("rank"), _unary("size"), _unary("dtype")
 type, nnz, indices, values = _unary("type"), _unary("nnz"), _unary("indices"), _unary("values")
 to_dense, to_sparse, to_list, to_json = _unary("to_dense"), _unary("to_sparse"), _unary("to_list"), _unary("to_json")
-bounding_shape, from_text, to_text = _unary("bounding_shape"), _unary("from_text"), _unary("to_text")
+bounding_shape, to_text = _unary("bounding_shape"), _unary("to_text")
 abs, sqrt, exp, log, isnan = _unary("abs"), _unary("sqrt"), _unary("exp"), _unary("log"), _unary("isnan")
 stack_agg, concat_agg, sum_agg = _unary("stack_agg"), _unary("concat_agg"), _unary("sum_agg")
 mean_agg, min_agg, max_agg = _unary("mean_agg"), _unary("min_agg"), _unary("max_agg")
@@ -257,31 +257,10 @@ def crop(t: Any, *corner_and_size: Any) -> Column:
 @documented
 def pad(t: Any, widths: Any, mode: Any = "constant", value: Any = None) -> Column:
     if not isinstance(mode, str):
+        if value is not None:
+            raise TypeError(f"pad: expected a mode before the value, but got {mode!r}")
         mode, value = "constant", mode
     return run("pad", rows(t), literal(widths), literal(mode), *([] if value is None else [constant(value)]))
-
-
-class Unstacked(Sequence[Column | None]):
-    """What `unstack` gives: for each row, a column of its parts, or `None`."""
-
-    def __init__(self, lists: _native.Array) -> None:
-        self._lists = lists
-
-    def __len__(self) -> int:
-        return len(self._lists)
-
-    def __getitem__(self, row: Any) -> Any:
-        if isinstance(row, builtins.slice):
-            return [self[each] for each in range(len(self))[row]]
-        parts = pa.array(self._lists)[row].values
-        return None if parts is None else column(parts)
-
-    def to_list(self) -> list[Any]:
-        """For each row, the parts as nested lists."""
-        return [None if parts is None else parts.to_list() for parts in self]
-
-    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        return self._lists.__arrow_c_array__(requested_schema)
 
 
 @documented
@@ -307,11 +286,13 @@ def pad_mask(t: Any, length: Sizes, pad_side: str = "right", cut_side: str = "ri
 def trim(t: Any, padding: Any = None, options: str | None = None, *, lengths: Any = None) -> Column:
     """`lengths=` is that option: a length, a column of them, or an array with the column's axes but the last."""
     if lengths is not None:
-        if padding is not None:
-            raise TypeError("trim: expected padding or lengths, but got both")
+        if padding is not None or options is not None:
+            raise TypeError("trim: expected lengths alone, but got padding or options too")
         padding, options = lengths, "by=length"
     tensors = rows(t)
     if padding is None:
+        if options is not None:
+            raise TypeError("trim: options need the second argument too")
         return run("trim", tensors)
     given = constant(padding)
     if "length" in (options or "") and rank_of(given) == rank_of(tensors):
@@ -327,6 +308,11 @@ def row_lengths(t: Any, axis: int | None = None) -> Column:
 @documented
 def merge_dims(t: Any, outer_axis: int, inner_axis: int) -> Column:
     return run("merge_dims", rows(t), *literals(outer_axis, inner_axis))
+
+
+@documented
+def from_text(text: Any) -> Column:
+    return run("from_text", rows(text))
 
 
 @documented

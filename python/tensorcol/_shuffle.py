@@ -94,6 +94,9 @@ def shuffle(
     if seed is None:
         if len(values) < 2 or not isinstance(values[1], int | np.integer) or axes != 0:
             raise TypeError("shuffle: expected shuffle(a, b, ..., seed=N, axes=...) or shuffle(t, seed, axis, ...)")
+        if axis is None and all(each is None or (isinstance(each, str) and "=" in each) for each in values[2:]):
+            # This is easily meant for the rows, and would scramble every tensor instead.
+            raise TypeError("shuffle: write seed= to shuffle the rows, or name the axes inside a row after the seed")
         return run("shuffle", rows(values[0]), literal(values[1]), *axes_and_options(values[2:], axis, order=order))
     if axis is not None:
         raise TypeError(

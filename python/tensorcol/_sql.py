@@ -102,7 +102,11 @@ def _source(name: str, table: Any) -> Any:
             raise ValueError(f"table {name}: the names of the columns repeat")
         table = dict(frame.items())
     if isinstance(table, Mapping):
-        return record_batch({str(key): _table_column(value) for key, value in table.items()})
+        columns = {str(key): _table_column(value) for key, value in table.items()}
+        lengths = {key: len(array) for key, array in columns.items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"table {name}: expected columns of one length, but their rows are {lengths}")
+        return record_batch(columns)
     if hasattr(table, "__arrow_c_stream__"):
         return table
     raise TypeError(f"table {name}: expected a path, a table or a dict of columns, but got {type(table).__qualname__}")
@@ -114,6 +118,10 @@ class Engine:
 
     threads: int | None = None
     memory_limit: int | str | None = None
+
+    def __post_init__(self) -> None:
+        if self.threads is not None and self.threads < 1:
+            raise ValueError(f"expected 1 or more threads, but got {self.threads}")
 
     def sql(self, query: str, /, **tables: Any) -> Result:
         """Like `tensorcol.sql`, within these bounds."""

@@ -292,3 +292,22 @@ def test_lengths_for_each_row_and_keywords():
     np.testing.assert_array_equal(tc.shuffle(flat, 7, axis=0, order="numpy"), flat[:, order])
     with pytest.raises(TypeError, match="axes="):
         tc.shuffle(X, seed=7, axis=0)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda t: tc.pad(t, 1, 5, 7),
+        lambda t: tc.trim(t, options="by=length"),
+        lambda t: tc.trim(t, options="by=padding", lengths=1),
+    ],
+)
+def test_no_argument_is_dropped_in_silence(call):
+    with pytest.raises(TypeError, match=r"^(pad|trim): "):
+        call(tc.column([[1, 2, 0]]))
+
+
+@pytest.mark.parametrize("rest", [(), ("order=numpy",)])
+def test_a_seed_by_position_needs_an_axis(rest):
+    with pytest.raises(TypeError, match="write seed= to shuffle the rows"):
+        tc.shuffle(np.eye(3), 7, *rest)

@@ -236,3 +236,10 @@ def test_columns_of_other_types_come_as_pyarrow_arrays():
 def test_the_remedies_for_folded_constants(stock, select, expected):
     table = stock.sql(f"SELECT {select} FROM (SELECT *, 20 AS k FROM x)").to_arrow_table()
     np.testing.assert_array_equal(tc.column(table).to_numpy(), expected, strict=True)
+
+
+def test_bad_bounds_and_uneven_tables_are_named():
+    with pytest.raises(ValueError, match="1 or more threads, but got 0"):
+        tc.Engine(threads=0)
+    with pytest.raises(ValueError, match=r"table t: .*'a': 2, 'b': 1"):
+        tc.sql("SELECT * FROM t", t={"a": [1, 2], "b": [1]})
