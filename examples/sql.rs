@@ -12,7 +12,7 @@ async fn main() -> Result<()> {
     let context = SessionContext::new();
     sql::install(&context)?;
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/data/digits.parquet");
-    context.register_table("digits", sql::file_table(&[path.into()], &ReadOptions::default())?)?;
+    context.register_table("digits", sql::file_table([path], &ReadOptions::default())?)?;
 
     let nearest = "
         SELECT id, label, tensor_cosine_similarity(image, (SELECT image FROM digits WHERE id = 3)) AS similarity

@@ -55,7 +55,7 @@ impl Dataset {
             key = match item {
                 KeyItem::Name(name) => key.and(name.as_str()),
                 KeyItem::At(at) => key.and(at),
-                KeyItem::Slice(start, stop, step) => key.and(Slice::new(start, stop, step)?),
+                KeyItem::Slice(start, stop, step) => key.and(Slice::try_new(start, stop, step)?),
             };
         }
         Ok(Self(self.0.view(key)?))

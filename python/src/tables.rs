@@ -39,7 +39,7 @@ impl Source {
 
     pub fn into_provider(self, name: &str) -> Result<Arc<dyn TableProvider>> {
         match self {
-            Self::Files(path) => tensorcol::sql::file_table(&[path], &ReadOptions::default()),
+            Self::Files(path) => tensorcol::sql::file_table([path], &ReadOptions::default()),
             Self::Memory(batches, schema) => Ok(Arc::new(MemTable::try_new(schema, vec![batches])?)),
             Self::Stream(reader) => {
                 let schema = reader.schema();

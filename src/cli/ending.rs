@@ -48,12 +48,6 @@ fn die_of_interrupt() {
     let _ = process::Command::new("/bin/sh").args(["-c", "kill -INT $$; exit 130"]).env_clear().exec();
 }
 
-/// Runs a short step that a signal must not cut in two.
-pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
-    let _ending = lock(&ENDING);
-    step()
-}
-
 /// From now on Ctrl-C calls `handler`, and leaves the process running.
 pub fn on_interrupt(handler: impl Fn() + Send + 'static) {
     *lock(&ON_INTERRUPT) = Some(Box::new(handler));

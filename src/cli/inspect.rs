@@ -47,7 +47,8 @@ impl Inspect {
             (at == 0 || cells.iter().any(|cell| !cell.is_empty())).then(|| (heading.to_string(), cells))
         });
         let length = if is_even { counted(rows, "row") } else { "members of different lengths".into() };
-        let title = format!("{}: {length}, {}{}", self.name(), counted(lines.len(), "column"), self.size_on_disk());
+        let size = HumanBytes(input.tables[0].stored_bytes());
+        let title = format!("{}: {length}, {}, {size} on disk", self.name(), counted(lines.len(), "column"));
         Ok(output::print(format_args!("{title}\n{}", table::draw(columns)?))?)
     }
 
@@ -56,12 +57,6 @@ impl Inspect {
             [path] => path.display().to_string(),
             several => format!("{} inputs", several.len()),
         }
-    }
-
-    /// Empty for folders and globs.
-    fn size_on_disk(&self) -> String {
-        let sizes = self.inputs.iter().map(|path| Some(path.metadata().ok().filter(|file| file.is_file())?.len()));
-        sizes.sum::<Option<u64>>().map(|bytes| format!(", {} on disk", HumanBytes(bytes))).unwrap_or_default()
     }
 }
 

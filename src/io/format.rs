@@ -1,19 +1,24 @@
 //! The file formats, their names, and the module that serves each.
 
 use std::fmt;
-use std::fs::File;
 use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::thread::ScopedJoinHandle;
 
 use arrow::datatypes::SchemaRef;
 
 use super::formats::{csv, ipc, json_lines, matrix_market, npy, npz, safetensors, svmlight};
 use super::guard::attempt;
+use super::output_file::OutputFile;
 use super::parquet;
 use super::source::{Sink, Source};
+use super::stored::StoredFile;
 use crate::options::Options;
 use crate::{Error, Result};
+
+/// Opening a remote file is mostly waiting.
+const OPENED_AT_ONCE: usize = 32;
 
 /// A kind of file. It parses from its name or from any of its extensions, and prints as its usual extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -64,7 +69,8 @@ impl Format {
     ];
 
     /// The format that the extension of `path` stands for, in any letter case. `.json` stands for JSON Lines.
-    pub fn from_path(path: &Path) -> Option<Self> {
+    pub fn from_path(path: impl AsRef<Path>) -> Option<Self> {
+        let path = path.as_ref();
         if is_plain_json(path) { Some(Self::JsonLines) } else { Self::from_extension(path.extension()?.to_str()?) }
     }
 
@@ -92,10 +98,10 @@ impl Format {
     }
 
     /// Opens files of one table, and names the file in an error. What text leaves unsaid is found from all together.
-    pub(super) fn open_all(self, paths: &[&Path], options: &mut Options) -> Result<Vec<Arc<dyn Source>>> {
-        let open: fn(&Path, &mut Options) -> Result<Arc<dyn Source>> = match self {
-            Self::Svmlight => return svmlight::open_all(paths, options),
-            Self::JsonLines => return json_lines::open_all(paths),
+    pub(super) fn open_all(self, files: &[StoredFile], options: &mut Options) -> Result<Vec<Arc<dyn Source>>> {
+        let open: fn(&StoredFile, &mut Options) -> Result<Arc<dyn Source>> = match self {
+            Self::Svmlight => return svmlight::open_all(files, options),
+            Self::JsonLines => return json_lines::open_all(files),
             Self::Parquet => parquet::open,
             Self::Arrow | Self::ArrowStream => ipc::open,
             Self::Npy => npy::open,
@@ -105,28 +111,39 @@ impl Format {
             Self::Csv => |_, _| bail!(Format, "CSV is read only by SQL, as in SELECT * FROM 'file.csv'"),
         };
         let given = options.clone();
-        let open = |path: &&Path| {
-            *options = given.clone();
-            attempt(path, || open(path, options))
-        };
-        paths.iter().map(open).collect()
+        let open = |file: &StoredFile, options: &mut Options| attempt(file.path(), || open(file, options));
+        let open_later = |file: &StoredFile| open(file, &mut given.clone());
+        let mut sources = vec![open(&files[0], options)?];
+        for lot in files[1..].chunks(OPENED_AT_ONCE) {
+            let opened: Vec<_> = std::thread::scope(|scope| {
+                let start = |file| StoredFile::is_remote(file).then(|| scope.spawn(move || open_later(file)));
+                let threads: Vec<_> = lot.iter().map(start).collect();
+                let outcome = |(file, thread): (_, Option<ScopedJoinHandle<_>>)| match thread {
+                    Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                    None => open_later(file),
+                };
+                lot.iter().zip(threads).map(outcome).collect()
+            });
+            sources.extend(opened.into_iter().collect::<Result<Vec<_>>>()?);
+        }
+        Ok(sources)
     }
 
-    pub(super) fn members(self, path: &Path) -> Result<Vec<String>> {
+    pub(super) fn members(self, file: &StoredFile) -> Result<Vec<String>> {
         match self {
-            Self::Npz => npz::members(path),
-            Self::Safetensors => safetensors::members(path),
+            Self::Npz => npz::members(file),
+            Self::Safetensors => safetensors::members(file),
             _ => Ok(Vec::new()),
         }
     }
 
-    pub(super) fn create(self, file: File, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
+    pub(super) fn create(self, file: OutputFile, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
         match self {
             Self::Parquet => parquet::create(file, schema, options),
             Self::Arrow => ipc::create(file, schema, options),
             Self::ArrowStream => ipc::create_stream(file, schema, options),
             Self::Npy => npy::create(file, schema, options),
-            Self::Npz => npz::create(file, schema, options),
+            Self::Npz => file.with_random_access(|file| npz::create(file, schema, options)),
             Self::Safetensors => safetensors::create(file, schema, options),
             Self::MatrixMarket => matrix_market::create(file, schema, options),
             Self::Svmlight => svmlight::create(file, schema, options),

@@ -9,7 +9,7 @@ use crate::Result;
 thread_local!(static IS_DECODING: Cell<bool> = const { Cell::new(false) });
 
 /// Whether a panic on this thread would become an error. The fuzz targets' panic hook asks.
-#[doc(hidden)]
+#[cfg(fuzzing)]
 pub fn is_decoding() -> bool {
     IS_DECODING.get()
 }
@@ -27,5 +27,10 @@ pub(crate) fn guarded<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// Runs `work`, so that its errors and panics become errors that name the file.
 pub(super) fn attempt<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    guarded(work).map_err(|error| error.in_place(path.display()))
+    naming(path, || guarded(work))
+}
+
+/// Runs `work`, so that its errors name the file.
+pub(super) fn naming<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    work().map_err(|error| error.in_place(path.display()))
 }

@@ -2,6 +2,7 @@
 //!
 //! A [`Table`] reads files, folders and globs of any [`Format`] as record batches with standard tensor fields.
 //! A [`Writer`] makes an output that appears whole or not at all.
+//! With the cargo feature `s3`, any path may be `s3://bucket/key`. All calls block, and work inside an async runtime too.
 //!
 //! ```
 //! use tensorcol::io::{ReadOptions, Table, WriteOptions, Writer};
@@ -17,26 +18,42 @@
 //! ```
 
 pub(crate) mod agreement;
+#[cfg_attr(not(feature = "cluster"), allow(dead_code, reason = "only a cluster checks an output ahead of its rows"))]
+mod encoder;
 mod format;
 pub(crate) mod formats;
 pub(crate) mod guard;
 mod listing;
+mod location;
 mod options;
+mod output_file;
 pub(crate) mod parquet;
 mod partitions;
 pub(crate) mod producers;
+mod read_plan;
+#[cfg(feature = "s3")]
+pub(crate) mod s3;
+#[cfg(feature = "cluster")]
+mod shared;
 pub(crate) mod source;
 mod staging;
+mod stored;
 mod table;
+mod unfinished;
 pub(crate) mod weight;
 mod writer;
 
 pub use format::Format;
 pub use formats::text_writer::TextWriter;
-#[doc(hidden)]
+#[cfg(fuzzing)]
 pub use guard::is_decoding;
+#[cfg(feature = "sql")]
+pub(crate) use location::{absolute, is_s3, names_folder};
 pub use options::{ReadOptions, WriteOptions, parse_size};
+#[cfg(feature = "cluster")]
+pub(crate) use shared::{Delivery, Inbox, InboxWriter, SharedFolder};
 pub use source::Batches;
-pub use staging::discard_unfinished;
-pub use table::{Table, members};
+pub use staging::write_file;
+pub use table::{Table, list_files, members};
+pub use unfinished::discard_unfinished;
 pub use writer::{Prepared, Writer};

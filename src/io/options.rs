@@ -54,6 +54,7 @@ settings! {
 }
 
 /// The bytes in a size such as `512MB`, `1.5 GiB`, `64k` or `4096`. Every unit is a power of 1024.
+#[doc(hidden)]
 pub fn parse_size(text: &str) -> Result<usize> {
     let lower = text.trim().to_ascii_lowercase();
     let (number, unit) = lower.split_at(lower.find(|letter: char| letter.is_alphabetic()).unwrap_or(lower.len()));

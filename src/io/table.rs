@@ -9,8 +9,10 @@ use arrow::datatypes::{Schema, SchemaRef};
 
 use super::agreement::{Conformer, convert_each, merge, respell_all};
 use super::guard::attempt;
+use super::listing::Found;
 use super::producers::{self, GivenShape, Survey};
 use super::source::Source;
+use super::stored::StoredFile;
 use super::{Batches, Format, ReadOptions, listing, partitions};
 use crate::Result;
 use crate::options::Options;
@@ -19,22 +21,41 @@ use crate::types::field::Form;
 /// One file of a table.
 #[derive(Clone, Debug)]
 pub(crate) struct TableFile {
-    pub path: PathBuf,
+    pub stored: StoredFile,
     pub source: Arc<dyn Source>,
 }
 
 impl TableFile {
     /// Runs `work`, so that its errors and panics become errors that name this file.
     pub(crate) fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        attempt(&self.path, work)
+        attempt(self.stored.path(), work)
     }
 }
 
 /// The names of the arrays in an `.npz` or safetensors file, for [`ReadOptions::with_member`]. Anything else has none,
 /// SciPy's `.npz`, folders and globs included.
-pub fn members(path: &Path, options: &ReadOptions) -> Result<Vec<String>> {
-    let format = options.unread()?.value("format")?.or_else(|| Format::from_path(path));
-    attempt(path, || format.filter(|_| path.is_file()).map_or(Ok(Vec::new()), |format| format.members(path)))
+///
+/// # Errors
+/// If the file is missing or damaged.
+pub fn members(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<String>> {
+    let path = path.as_ref();
+    let Some(format) = options.unread()?.value("format")?.or_else(|| Format::from_path(path)) else {
+        return Ok(Vec::new());
+    };
+    attempt(path, || match listing::search(path)? {
+        Found::File(file) => format.members(&file),
+        Found::Inside(..) => Ok(Vec::new()),
+    })
+}
+
+/// The files that [`Table::open`] would read for a file, a folder or a glob, in that order. None is opened.
+///
+/// # Errors
+/// If there are none.
+pub fn list_files(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<PathBuf>> {
+    let (path, format) = (path.as_ref(), options.unread()?.value("format")?);
+    let listed = attempt(path, || listing::list(path, format))?;
+    Ok(listed.iter().map(|listed| listed.file.path().into()).collect())
 }
 
 /// Files with the same columns, read one after another. Whoever wrote them, their tensors come out standard.
@@ -59,10 +80,10 @@ impl Table {
         for given in paths {
             listed.extend(attempt(given.as_ref(), || listing::list(given.as_ref(), format))?);
         }
-        let (paths, folders): (Vec<_>, Vec<_>) = listed.into_iter().map(|file| (file.path, file.folders)).unzip();
-        let sources = open_sources(&paths, format, &options)?;
+        let (stored, folders): (Vec<_>, Vec<_>) = listed.into_iter().map(|found| (found.file, found.folders)).unzip();
+        let sources = open_sources(&stored, format, &options)?;
         let mut files: Vec<_> =
-            paths.into_iter().zip(sources).map(|(path, source)| TableFile { path, source }).collect();
+            stored.into_iter().zip(sources).map(|(stored, source)| TableFile { stored, source }).collect();
         let mut survey = Survey::new(files.clone());
         for file in &mut files {
             file.source = file.attempt(|| {
@@ -77,7 +98,7 @@ impl Table {
     fn of_files(files: Vec<TableFile>) -> Result<Self> {
         let Some(first) = files.first() else { bail!(Value, "expected at least one file to read") };
         let standard = |file: &TableFile| respell_all(file.source.schema().fields(), Form::Standard);
-        let (mut fields, origin) = (first.attempt(|| standard(first))?, first.path.display().to_string());
+        let (mut fields, origin) = (first.attempt(|| standard(first))?, first.stored.path().display().to_string());
         for file in &files[1..] {
             fields = file.attempt(|| merge(&fields, &standard(file)?, &origin))?;
         }
@@ -96,12 +117,27 @@ impl Table {
         self.files.iter().try_fold(0usize, |sum, file| sum.checked_add(file.source.rows()?))
     }
 
+    /// The bytes that the files take where they are stored.
+    pub fn stored_bytes(&self) -> u64 {
+        self.files.iter().map(|file| file.stored.len()).sum()
+    }
+
+    /// The same in every process that opens the same versions of the same files.
+    #[cfg(feature = "sql")]
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let hash = |before, file: &TableFile| twox_hash::XxHash64::oneshot(before, file.stored.identity().as_bytes());
+        self.files.iter().fold(0, hash)
+    }
+
     /// All rows in order, in batches of about a megabyte. Errors name the file, the column and the row in that file.
     pub fn read(&self) -> Batches {
         self.read_files((0..self.standard.fields().len()).collect())
     }
 
     /// Like [`read`](Self::read), for the columns at these positions, in the order given.
+    ///
+    /// # Errors
+    /// If a position is out of range.
     pub fn read_columns(&self, columns: &[usize]) -> Result<Batches> {
         self.check_columns(columns).map(|()| self.read_files(columns.to_vec()))
     }
@@ -163,14 +199,13 @@ impl Table {
 }
 
 /// Opens each run of files of one format together.
-fn open_sources(paths: &[PathBuf], format: Option<Format>, options: &Options) -> Result<Vec<Arc<dyn Source>>> {
-    let paths: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
+fn open_sources(files: &[StoredFile], format: Option<Format>, options: &Options) -> Result<Vec<Arc<dyn Source>>> {
     let mut sources = Vec::new();
-    for run in paths.chunk_by(|a, b| format.is_some() || Format::from_path(a) == Format::from_path(b)) {
-        let format = attempt(run[0], || format.map_or_else(|| Format::require(run[0]), Ok))?;
-        let mut options = options.clone();
+    for run in files.chunk_by(|a, b| format.is_some() || Format::from_path(a.path()) == Format::from_path(b.path())) {
+        let (first, mut options) = (run[0].path(), options.clone());
+        let format = attempt(first, || format.map_or_else(|| Format::require(first), Ok))?;
         sources.extend(format.open_all(run, &mut options)?);
-        attempt(run[0], || options.finish())?;
+        attempt(first, || options.finish())?;
     }
     Ok(sources)
 }

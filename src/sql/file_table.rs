@@ -1,7 +1,7 @@
 //! Files as a table.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
@@ -23,11 +23,21 @@ use crate::types::field::Form;
 /// The decoded size of the pieces that threads take turns on.
 const PART_BYTES: usize = 4 << 20;
 
+/// The requests for a piece run at once, and it takes several to hide their latency.
+const REMOTE_PART_BYTES: usize = 16 << 20;
+
 /// A table over files, folders or globs of any supported format, to register or to read as a DataFrame.
-pub fn file_table(paths: &[PathBuf], options: &ReadOptions) -> Result<Arc<dyn TableProvider>> {
+///
+/// # Errors
+/// As for [`Table::open`].
+pub fn file_table(
+    paths: impl IntoIterator<Item = impl AsRef<Path>>,
+    options: &ReadOptions,
+) -> Result<Arc<dyn TableProvider>> {
+    let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
     Ok(Arc::new(FileTable {
-        table: Table::open(paths, options)?.into(),
-        paths: paths.to_vec().into(),
+        table: Table::open(&paths, options)?.into(),
+        paths: paths.into(),
         options: options.clone(),
     }))
 }
@@ -71,7 +81,8 @@ impl FileTable {
                 first_row: rows_before.map(|before| before + rows.as_ref().map_or(0, |rows| rows.start)),
                 rows,
             };
-            let mut ranges = file.attempt(|| file.source.split(columns, PART_BYTES))?;
+            let bytes = if file.stored.is_remote() { REMOTE_PART_BYTES } else { PART_BYTES };
+            let mut ranges = file.attempt(|| file.source.split(columns, bytes))?;
             if let (Some(whole), Some(parquet), Some(filter)) = (&mut ranges, file.source.as_parquet(), &filter)
                 && let Ok(predicate) =
                     session.create_physical_expr(filter.clone(), &DFSchema::try_from(parquet.arrow_schema().clone())?)

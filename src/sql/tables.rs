@@ -12,6 +12,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_plan::projection::{ProjectionExec, ProjectionExpr};
 
+use super::catalog::{FOREIGN_STORE, own_path};
 use super::file_table::file_table;
 use super::operator::Plan;
 use super::relay::Relay;
@@ -66,11 +67,9 @@ pub(crate) fn source_table(session: &dyn Session, name: &str) -> Result<Arc<dyn 
         }
     }
     if !Path::new(name).exists() {
-        return plan_err!(
-            "there is no table, view or path named {name:?}; a WITH query cannot be a source, but a view can"
-        );
+        return plan_err!("there is no table, view or path named {name:?}");
     }
-    file_table(&[name.into()], &ReadOptions::default())
+    file_table([name], &ReadOptions::default())
 }
 
 /// DataFusion calls table functions outside of async code, on a thread that some executor is using already.
@@ -129,6 +128,9 @@ impl TableFunctionImpl for ReadTensors {
             return plan_err!("expected read_tensors(path [, member [, options]])");
         };
         let options: ReadOptions = text(2)?.unwrap_or_default().parse()?;
-        file_table(&[path.into()], &text(1)?.into_iter().fold(options, ReadOptions::with_member))
+        let Some(path) = own_path(&path, args.session().runtime_env()) else {
+            return plan_err!("read_tensors: {path}: {FOREIGN_STORE}");
+        };
+        file_table([path], &text(1)?.into_iter().fold(options, ReadOptions::with_member))
     }
 }

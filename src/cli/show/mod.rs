@@ -3,14 +3,11 @@
 mod picture;
 mod tile;
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use tensorcol::{DType, Layout, TensorArray, TensorType};
 
-use super::ending;
 use super::engine::Resources;
 use super::failure::{Failure, Result};
 use super::inputs::{Column, Input, Reading, tensor_type};
@@ -163,8 +160,7 @@ impl Show {
         let palette =
             if kind == Kind::Heat { Palette::for_heat(&tiles) } else { Palette::for_images(&tiles, tensors.dtype()) };
         let png = Picture::new(&tiles, &palette, kind == Kind::Heat).to_png()?;
-        ending::uninterrupted(|| replace(&self.output, &png))
-            .map_err(|reason| Failure::in_file(&self.output, reason))?;
+        tensorcol::io::write_file(&self.output, &png)?;
         let what = if kind == Kind::Heat { "a heat map" } else { "a contact sheet" };
         Ok(output::print(format_args!(
             "{}: {what} of {}; {palette}",
@@ -231,13 +227,4 @@ fn row_tiles(selection: &Selection, shapes: &[Option<Vec<usize>>], kind: Kind) -
         });
     })?;
     Ok(tiles)
-}
-
-/// Writes the file whole or not at all.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-    file.write_all(bytes)?;
-    file.persist(path).map(drop).map_err(|refusal| refusal.error)
 }

@@ -1,15 +1,14 @@
 //! CSV as in RFC 4180, with LF line ends. It is only written.
 
-use std::fs::File;
-
 use arrow::datatypes::SchemaRef;
 
 use super::text_writer::{Style, TextWriter};
 use crate::Result;
+use crate::io::output_file::OutputFile;
 use crate::io::source::Sink;
 use crate::options::Options;
 
-pub(crate) fn create(file: File, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
+pub(crate) fn create(file: OutputFile, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
     let style = Style::Csv { escape_formulas: options.flag("escape_formulas")? };
     Ok(Box::new(TextWriter::with_style(file, schema, style)?))
 }

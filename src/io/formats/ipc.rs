@@ -4,10 +4,8 @@
 //! cannot start at a row, and refuse metadata that is not UTF-8.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{BufWriter, Read, Seek, SeekFrom};
+use std::io::BufWriter;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, MutableArrayData, RecordBatch, RecordBatchWriter, make_array};
@@ -20,8 +18,10 @@ use arrow::ipc::{self, CompressionType};
 
 use crate::Result;
 use crate::io::agreement::{batch_of, replace_dictionaries};
+use crate::io::output_file::OutputFile;
 use crate::io::producers::{decode_arrow_schema, decode_footer};
 use crate::io::source::{BATCH_BYTES, BATCH_ROWS, Batches, Sink, Source};
+use crate::io::stored::{OpenFile, StoredFile};
 use crate::io::weight::rows_within;
 use crate::limits::{MAX_EXPANSION_BYTES, MAX_HEADER_BYTES};
 use crate::options::Options;
@@ -31,16 +31,18 @@ const MAGIC: &[u8] = b"ARROW1";
 /// Zstandard's best ratio: a block of 128 KiB in four bytes. LZ4's is lower.
 const MAX_COMPRESSION_RATIO: u64 = 1 << 15;
 
+const USUAL_HEADER_BYTES: u64 = 4096;
+
 /// A file that hands out only bytes that it has.
 struct Input {
-    file: File,
+    file: OpenFile,
     len: u64,
 }
 
 impl Input {
-    fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path)?;
-        Ok(Self { len: file.metadata()?.len(), file })
+    fn open(stored: &StoredFile) -> Result<Self> {
+        let file = stored.open()?;
+        Ok(Self { len: file.len(), file })
     }
 
     fn span(&self, start: u64, count: i64) -> Result<Range<u64>> {
@@ -51,10 +53,7 @@ impl Input {
     }
 
     fn read(&mut self, span: &Range<u64>) -> Result<Vec<u8>> {
-        let count = span.end - span.start;
-        let mut bytes = Vec::with_capacity(count as usize);
-        self.file.seek(SeekFrom::Start(span.start))?;
-        (&self.file).take(count).read_to_end(&mut bytes)?;
+        let (bytes, count) = (self.file.read_span(span)?, span.end - span.start);
         ensure!(bytes.len() as u64 == count, Format, "the file was cut short while it was being read");
         Ok(bytes)
     }
@@ -100,7 +99,7 @@ fn parse(header: &[u8]) -> Result<ipc::Message<'_>> {
 
 #[derive(Clone, Debug)]
 struct IpcFile {
-    path: PathBuf,
+    stored: StoredFile,
     schema: SchemaRef,
     messages: Arc<[Message]>,
     rows: usize,
@@ -136,6 +135,7 @@ impl Contents {
         let count = read_footer_length(tail).map_err(|_| error!(Format, "the file is cut short: it has no footer"))?;
         let footer = input.span(tail_span.start.saturating_sub(count as u64), count as i64)?;
         let (schema, starts) = decode_footer(input.read_header(&footer)?)?;
+        input.file.expect(starts.iter().map(|&start| start..start.saturating_add(USUAL_HEADER_BYTES)));
         for start in starts {
             let header = input.header_at(start)?;
             self.add(input, header)?;
@@ -170,19 +170,15 @@ impl Contents {
 }
 
 /// Opens a file or a stream, whichever it is.
-pub(crate) fn open(path: &Path, options: &mut Options) -> Result<Arc<dyn Source>> {
+pub(crate) fn open(stored: &StoredFile, options: &mut Options) -> Result<Arc<dyn Source>> {
     let may_be_unfinished = options.flag("allow_unfinished")?;
-    let (mut input, mut contents) = (Input::open(path)?, Contents::default());
+    let stored = if may_be_unfinished { stored.growing() } else { stored.clone() };
+    let (mut input, mut contents) = (Input::open(&stored)?, Contents::default());
     let schema = match input.read(&(0..input.len.min(MAGIC.len() as u64)))?.as_slice() {
         MAGIC => contents.of_file(&mut input)?,
         _ => contents.of_stream(&mut input, may_be_unfinished)?,
     };
-    Ok(Arc::new(IpcFile {
-        path: path.into(),
-        schema: Arc::new(schema),
-        messages: contents.messages.into(),
-        rows: contents.rows,
-    }))
+    Ok(Arc::new(IpcFile { stored, schema: Arc::new(schema), messages: contents.messages.into(), rows: contents.rows }))
 }
 
 impl Source for IpcFile {
@@ -214,11 +210,16 @@ impl Source for IpcFile {
     }
 
     fn read(&self, columns: &[usize], rows: Option<Range<usize>>) -> Result<Batches> {
+        let (input, wanted) = (Input::open(&self.stored)?, rows.unwrap_or(0..self.rows));
+        let reached = self.messages.iter().filter(|message| {
+            message.rows.as_ref().is_none_or(|rows| rows.start < wanted.end && rows.end > wanted.start)
+        });
+        input.file.expect(reached.map(|message| message.header.start..message.body.end));
         let mut reader = Reader {
-            input: Input::open(&self.path)?,
+            input,
             file: self.clone(),
             columns: columns.to_vec(),
-            wanted: rows.unwrap_or(0..self.rows),
+            wanted,
             dictionaries: HashMap::new(),
             next_message: 0,
             pending: None,
@@ -342,14 +343,14 @@ fn write_options(options: &mut Options) -> Result<IpcWriteOptions> {
 }
 
 /// The file format cannot change a dictionary between batches, so it gets their values.
-pub(crate) fn create(file: File, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
+pub(crate) fn create(file: OutputFile, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
     let fields: Vec<_> = schema.fields().iter().map(|field| replace_dictionaries(field, DataType::clone)).collect();
     let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
     let writer = FileWriter::try_new_with_options(BufWriter::new(file), &schema, write_options(options)?)?;
     Ok(Box::new(IpcSink { writer, schema }))
 }
 
-pub(crate) fn create_stream(file: File, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
+pub(crate) fn create_stream(file: OutputFile, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
     let writer = StreamWriter::try_new_with_options(BufWriter::new(file), &schema, write_options(options)?)?;
     Ok(Box::new(IpcSink { writer, schema }))
 }

@@ -3,8 +3,6 @@
 mod infer;
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StructArray};
@@ -16,7 +14,9 @@ use super::text_writer::{Style, TextWriter};
 use crate::array::encode::list;
 use crate::array::json::Json;
 use crate::array::nested::{from_trees, nulls_of, split_lists};
+use crate::io::output_file::OutputFile;
 use crate::io::source::{Sink, Source};
+use crate::io::stored::StoredFile;
 use crate::limits::{MAX_RANK, check_expansion};
 use crate::options::Options;
 use crate::types::field::is_declared;
@@ -25,11 +25,12 @@ use crate::{Result, TensorType};
 static NULL: Json<'static> = Json::Null;
 
 /// Opens files of one table, which are typed together, as if they were one file.
-pub(crate) fn open_all(paths: &[&Path]) -> Result<Vec<Arc<dyn Source>>> {
+pub(crate) fn open_all(files: &[StoredFile]) -> Result<Vec<Arc<dyn Source>>> {
     let (mut inferred, mut keys) = (Inferred::default(), 0);
-    let index = |path: &&Path| scan(path, &mut inferred, &mut keys).map_err(|error| error.in_place(path.display()));
-    let indices = paths.iter().map(index).collect::<Result<Vec<_>>>()?;
-    let (fields, bare) = inferred.columns().map_err(|error| error.in_place(paths[0].display()))?;
+    let index =
+        |file: &StoredFile| scan(file, &mut inferred, &mut keys).map_err(|error| error.in_place(file.path().display()));
+    let indices = files.iter().map(index).collect::<Result<Vec<_>>>()?;
+    let (fields, bare) = inferred.columns().map_err(|error| error.in_place(files[0].path().display()))?;
     let schema = Arc::new(Schema::new(fields.clone()));
     Ok(indices
         .into_iter()
@@ -37,8 +38,8 @@ pub(crate) fn open_all(paths: &[&Path]) -> Result<Vec<Arc<dyn Source>>> {
         .collect())
 }
 
-fn scan(path: &Path, inferred: &mut Inferred, keys: &mut usize) -> Result<RowIndex> {
-    let index = RowIndex::scan(path, None, |text, _| {
+fn scan(file: &StoredFile, inferred: &mut Inferred, keys: &mut usize) -> Result<RowIndex> {
+    let index = RowIndex::scan(file, None, |text, _| {
         if text.is_empty() {
             return Ok(());
         }
@@ -54,7 +55,7 @@ fn scan(path: &Path, inferred: &mut Inferred, keys: &mut usize) -> Result<RowInd
     Ok(index)
 }
 
-pub(crate) fn create(file: File, schema: SchemaRef, _options: &mut Options) -> Result<Box<dyn Sink>> {
+pub(crate) fn create(file: OutputFile, schema: SchemaRef, _options: &mut Options) -> Result<Box<dyn Sink>> {
     Ok(Box::new(TextWriter::with_style(file, schema, Style::JsonLines { exact: true })?))
 }
 

@@ -4,7 +4,6 @@ mod header;
 mod write;
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
@@ -15,18 +14,19 @@ use super::text_lines::{Blocks, Place, at_line};
 use crate::array::json::elements::parse_float;
 use crate::io::agreement::batch_of;
 use crate::io::source::{BATCH_BYTES, BATCH_ROWS, Batches, Source, rows_per_batch};
+use crate::io::stored::StoredFile;
 use crate::options::Options;
 use crate::{DType, Indices, Number, Offsets, Result, TensorArray, TensorType};
 
-pub(crate) fn open(path: &Path, _options: &mut Options) -> Result<Arc<dyn Source>> {
-    let header = Header::read(path)?;
+pub(crate) fn open(file: &StoredFile, _options: &mut Options) -> Result<Arc<dyn Source>> {
+    let header = Header::read(file)?;
     let schema = Arc::new(Schema::new(vec![header.row_type()?.to_field("tensor")]));
-    Ok(Arc::new(MatrixFile { path: path.into(), header, schema }))
+    Ok(Arc::new(MatrixFile { stored: file.clone(), header, schema }))
 }
 
 #[derive(Clone, Debug)]
 struct MatrixFile {
-    path: PathBuf,
+    stored: StoredFile,
     header: Header,
     schema: SchemaRef,
 }
@@ -82,7 +82,7 @@ impl MatrixFile {
     }
 
     fn entry_lines(&self) -> Result<EntryLines> {
-        let blocks = Blocks::open(&self.path, Place::default())?;
+        let blocks = Blocks::open(&self.stored, Place::default(), u64::MAX)?;
         Ok(EntryLines { blocks, size_line: self.header.size_line, expected: self.header.entries, found: 0 })
     }
 

@@ -6,32 +6,31 @@ pub(super) mod encoding;
 pub(super) mod header;
 pub(super) mod source;
 
-use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
-use self::array::PlainFile;
 use self::column::{DenseColumn, Scratch};
 use self::source::ArraySource;
 use crate::Result;
+use crate::io::output_file::OutputFile;
 use crate::io::source::{Sink, Source};
+use crate::io::stored::StoredFile;
 use crate::options::Options;
 
 /// The column of a file that is one array.
 pub(super) const ONLY_COLUMN: &str = "tensor";
 
-pub(crate) fn open(path: &Path, _options: &mut Options) -> Result<Arc<dyn Source>> {
-    let mut file = File::open(path)?;
-    let length = file.metadata()?.len();
-    let array = header::read(&mut file, length, Arc::new(PlainFile(path.into())))?;
+pub(crate) fn open(stored: &StoredFile, _options: &mut Options) -> Result<Arc<dyn Source>> {
+    let mut file = stored.open()?;
+    let length = file.len();
+    let array = header::read(&mut file, length, Arc::new(stored.clone()))?;
     ArraySource::open(vec![(ONLY_COLUMN.into(), array)])
 }
 
-pub(crate) fn create(mut file: File, schema: SchemaRef, _options: &mut Options) -> Result<Box<dyn Sink>> {
+pub(crate) fn create(mut file: OutputFile, schema: SchemaRef, _options: &mut Options) -> Result<Box<dyn Sink>> {
     let names: Vec<_> = schema.fields().iter().map(|field| field.name()).collect();
     ensure!(
         names.len() == 1,
@@ -46,7 +45,7 @@ pub(crate) fn create(mut file: File, schema: SchemaRef, _options: &mut Options) 
 }
 
 struct NpySink {
-    file: BufWriter<File>,
+    file: BufWriter<OutputFile>,
     column: DenseColumn,
     /// Text is padded to its longest element, so it waits here until that is known.
     text: Option<Scratch>,

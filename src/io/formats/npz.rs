@@ -5,7 +5,6 @@ mod scipy_sink;
 mod scipy_source;
 
 use std::fs::File;
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -15,11 +14,12 @@ use self::archive::{Archive, ArchiveWriter, Compression};
 use super::npy::column::{DenseColumn, Scratch};
 use super::npy::source::ArraySource;
 use crate::io::source::{Sink, Source};
+use crate::io::stored::StoredFile;
 use crate::options::Options;
 use crate::{Layout, Result, TensorType};
 
-pub(crate) fn open(path: &Path, options: &mut Options) -> Result<Arc<dyn Source>> {
-    let mut archive = Archive::open(path)?;
+pub(crate) fn open(file: &StoredFile, options: &mut Options) -> Result<Arc<dyn Source>> {
+    let mut archive = Archive::open(file)?;
     let member = options.text("member");
     if member.is_none()
         && let Some(matrix) = scipy_source::open(&mut archive)?
@@ -31,8 +31,8 @@ pub(crate) fn open(path: &Path, options: &mut Options) -> Result<Arc<dyn Source>
 }
 
 /// The names of the arrays in file order, or none for a SciPy matrix.
-pub(crate) fn members(path: &Path) -> Result<Vec<String>> {
-    let mut archive = Archive::open(path)?;
+pub(crate) fn members(file: &StoredFile) -> Result<Vec<String>> {
+    let mut archive = Archive::open(file)?;
     Ok(if scipy_source::open(&mut archive)?.is_some() { Vec::new() } else { archive.names().to_vec() })
 }
 

@@ -1,9 +1,7 @@
 //! safetensors: a JSON header, and then the little-endian elements of each tensor.
 
 use std::cmp::Reverse;
-use std::fs::File;
 use std::io::{BufWriter, Read, Seek, Write};
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -13,11 +11,13 @@ use safetensors::tensor::{Metadata, TensorInfo};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::npy::array::{PackedArray, PlainFile};
+use super::npy::array::PackedArray;
 use super::npy::column::{DenseColumn, Scratch};
 use super::npy::encoding::Encoding;
 use super::npy::source::ArraySource;
+use crate::io::output_file::OutputFile;
 use crate::io::source::{Sink, Source};
+use crate::io::stored::StoredFile;
 use crate::options::Options;
 use crate::{DType, Result};
 
@@ -42,9 +42,9 @@ const DTYPES: [(Dtype, DType); 12] = [
 ];
 
 /// The names and places of the tensors, in the order of the header, and where their data starts.
-fn read_header(path: &Path) -> Result<(Vec<String>, Vec<TensorInfo>, u64)> {
-    let mut file = File::open(path)?;
-    let length = file.metadata()?.len();
+fn read_header(stored: &StoredFile) -> Result<(Vec<String>, Vec<TensorInfo>, u64)> {
+    let mut file = stored.open()?;
+    let length = file.len();
     let mut claimed = [0; LENGTH_BYTES];
     file.read_exact(&mut claimed)?;
     let claimed = u64::from_le_bytes(claimed);
@@ -70,13 +70,13 @@ fn read_header(path: &Path) -> Result<(Vec<String>, Vec<TensorInfo>, u64)> {
 }
 
 /// The names of the tensors, in the order of the header.
-pub(crate) fn members(path: &Path) -> Result<Vec<String>> {
-    read_header(path).map(|(names, ..)| names)
+pub(crate) fn members(stored: &StoredFile) -> Result<Vec<String>> {
+    read_header(stored).map(|(names, ..)| names)
 }
 
-pub(crate) fn open(path: &Path, options: &mut Options) -> Result<Arc<dyn Source>> {
-    let (names, tensors, start) = read_header(path)?;
-    let storage = Arc::new(PlainFile(path.into()));
+pub(crate) fn open(stored: &StoredFile, options: &mut Options) -> Result<Arc<dyn Source>> {
+    let (names, tensors, start) = read_header(stored)?;
+    let storage = Arc::new(stored.clone());
     ArraySource::open_members(&names, options.text("member").as_deref(), |place| {
         let TensorInfo { dtype, shape, data_offsets: (from, to) } = &tensors[place];
         let encoding = match DTYPES.iter().find(|pair| pair.0 == *dtype) {
@@ -88,7 +88,7 @@ pub(crate) fn open(path: &Path, options: &mut Options) -> Result<Arc<dyn Source>
     })
 }
 
-pub(crate) fn create(mut file: File, schema: SchemaRef, _options: &mut Options) -> Result<Box<dyn Sink>> {
+pub(crate) fn create(mut file: OutputFile, schema: SchemaRef, _options: &mut Options) -> Result<Box<dyn Sink>> {
     let mut tensors = Vec::new();
     for (place, column) in DenseColumn::all(&schema)?.into_iter().enumerate() {
         ensure!(
@@ -133,7 +133,7 @@ fn header(mut tensors: Vec<(&Tensor, TensorInfo)>) -> String {
 
 /// The file starts with blanks for the longest possible header, which the format allows as padding.
 struct SafetensorsSink {
-    file: BufWriter<File>,
+    file: BufWriter<OutputFile>,
     /// In the order of their data.
     tensors: Vec<Tensor>,
 }

@@ -2,7 +2,6 @@
 
 mod write;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array};
@@ -12,6 +11,7 @@ pub(crate) use write::create;
 use super::text_lines::{Decoder, RowIndex};
 use crate::array::json::elements::parse_float;
 use crate::io::source::Source;
+use crate::io::stored::StoredFile;
 use crate::options::Options;
 use crate::{DType, Element, Indices, Offsets, Result, TensorArray, TensorType};
 
@@ -68,24 +68,24 @@ impl IndexRange {
 }
 
 /// Opens files of one table. What they do not declare is found from all of them together, as in scikit-learn.
-pub(crate) fn open_all(paths: &[&Path], options: &mut Options) -> Result<Vec<Arc<dyn Source>>> {
+pub(crate) fn open_all(files: &[StoredFile], options: &mut Options) -> Result<Vec<Arc<dyn Source>>> {
     let given = Settings::read(options)?;
-    let scan = |path: &&Path| Scan::read(path).map_err(|error| error.in_place(path.display()));
-    let scans = paths.iter().map(scan).collect::<Result<Vec<_>>>()?;
+    let scan = |file: &StoredFile| Scan::read(file).map_err(|error| error.in_place(file.path().display()));
+    let scans = files.iter().map(scan).collect::<Result<Vec<_>>>()?;
     let (mut range, has_qid) = (IndexRange::default(), scans.iter().any(|scan| scan.has_qid));
     for (least, most) in scans.iter().filter(|scan| scan.declared.base.is_none()).filter_map(|scan| scan.range.0) {
         range.add(least);
         range.add(most);
     }
-    let open = |(scan, path): (Scan, &&Path)| {
+    let open = |(scan, file): (Scan, &StoredFile)| {
         let settings = given.or(scan.declared);
         let base = settings.base.unwrap_or(range.base());
         let width = settings.width.unwrap_or(range.width(base));
         let rows = Rows { base, width, multilabel: settings.multilabel.unwrap_or(false) };
-        let schema = rows.schema(has_qid).map_err(|error| error.in_place(path.display()))?;
+        let schema = rows.schema(has_qid).map_err(|error| error.in_place(file.path().display()))?;
         Ok(scan.index.into_source(Arc::new(schema), rows))
     };
-    scans.into_iter().zip(paths).map(open).collect()
+    scans.into_iter().zip(files).map(open).collect()
 }
 
 /// What one pass over a file tells.
@@ -97,9 +97,9 @@ struct Scan {
 }
 
 impl Scan {
-    fn read(path: &Path) -> Result<Self> {
+    fn read(file: &StoredFile) -> Result<Self> {
         let (mut declared, mut range, mut has_qid) = (Settings::default(), IndexRange::default(), false);
-        let index = RowIndex::scan(path, Some(b'#'), |text, comment| {
+        let index = RowIndex::scan(file, Some(b'#'), |text, comment| {
             if let Some(declaration) = comment.strip_prefix(DECLARATION.as_bytes()) {
                 let found = Settings::read(&mut Options::parse(&String::from_utf8_lossy(declaration))?)?;
                 ensure!(

@@ -1,10 +1,8 @@
 //! Reads text files in blocks of whole lines, and serves those that have a row on each line.
 
 use std::fmt::Debug;
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
@@ -12,6 +10,7 @@ use arrow::datatypes::SchemaRef;
 
 use crate::io::agreement::batch_of;
 use crate::io::source::{BATCH_BYTES, BATCH_ROWS, Batches, Source};
+use crate::io::stored::{OpenFile, StoredFile};
 use crate::limits::MAX_HEADER_BYTES;
 use crate::{Error, Result};
 
@@ -49,14 +48,16 @@ pub(super) struct Place {
 
 /// Reads about a batch of lines at a time. A line ends with LF, CRLF or CR.
 pub(super) struct Blocks {
-    reader: BufReader<File>,
+    reader: BufReader<OpenFile>,
     place: Place,
     block: Vec<u8>,
 }
 
 impl Blocks {
-    pub(super) fn open(path: &Path, place: Place) -> Result<Self> {
-        let mut file = File::open(path)?;
+    /// Reading is expected to stop by the byte `end`.
+    pub(super) fn open(file: &StoredFile, place: Place, end: u64) -> Result<Self> {
+        let mut file = file.open()?;
+        file.expect(std::iter::once(place.byte..end));
         file.seek(SeekFrom::Start(place.byte))?;
         Ok(Self { reader: BufReader::with_capacity(1 << 16, file), place, block: Vec::new() })
     }
@@ -101,7 +102,7 @@ pub(super) trait Decoder: Debug + Send + Sync + 'static {
 /// Where the rows of a file lie. Each line that is not blank or a comment is one.
 #[derive(Debug)]
 pub(super) struct RowIndex {
-    path: PathBuf,
+    stored: StoredFile,
     comment: Option<u8>,
     blocks: Vec<(Place, Range<usize>)>,
     rows: usize,
@@ -111,16 +112,16 @@ pub(super) struct RowIndex {
 impl RowIndex {
     /// Reads the whole file, and shows `visit` the text and the comment of each line.
     pub(super) fn scan(
-        path: &Path,
+        stored: &StoredFile,
         comment: Option<u8>,
         mut visit: impl FnMut(&str, &[u8]) -> Result<()>,
     ) -> Result<Self> {
-        let (mut file, mut blocks, mut rows) = (Blocks::open(path, Place::default())?, Vec::new(), 0);
+        let (mut file, mut blocks, mut rows) = (Blocks::open(stored, Place::default(), u64::MAX)?, Vec::new(), 0);
         loop {
             let (place, first_row) = (file.place, rows);
             let lines = file.next_lines()?;
             if lines.is_empty() {
-                return Ok(Self { path: path.into(), comment, blocks, rows, bytes: place.byte });
+                return Ok(Self { stored: stored.clone(), comment, blocks, rows, bytes: place.byte });
             }
             for line in lines {
                 let (text, comment) = line.split_comment(comment)?;
@@ -143,7 +144,8 @@ impl RowIndex {
         work: impl FnOnce(&[(usize, &str)]) -> Result<T>,
     ) -> Result<T> {
         let (place, rows) = &self.blocks[block];
-        let (mut file, mut found) = (Blocks::open(&self.path, *place)?, Vec::with_capacity(rows.len()));
+        let end = self.blocks.get(block + 1).map_or(self.bytes, |next| next.0.byte);
+        let (mut file, mut found) = (Blocks::open(&self.stored, *place, end)?, Vec::with_capacity(rows.len()));
         for line in file.next_lines()? {
             let text = line.split_comment(self.comment)?.0;
             found.extend((!text.is_empty()).then_some((line.number, text)));

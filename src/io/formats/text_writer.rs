@@ -3,7 +3,6 @@
 mod cell;
 pub(super) mod vectors;
 
-use std::fs::File;
 use std::io::Write;
 
 use arrow::array::RecordBatch;
@@ -12,6 +11,7 @@ use cell::{json_cell, object_cell, require_distinct_names};
 
 use super::csv;
 use crate::io::Format;
+use crate::io::output_file::OutputFile;
 use crate::io::source::Sink;
 use crate::{DType, Result};
 
@@ -121,7 +121,7 @@ impl<W: Write> TextWriter<W> {
     }
 }
 
-impl Sink for TextWriter<File> {
+impl Sink for TextWriter<OutputFile> {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         TextWriter::write(self, batch)
     }

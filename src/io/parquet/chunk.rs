@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
 use parquet::basic::Compression;
@@ -26,7 +25,6 @@ const MAX_SNAPPY_RATIO: usize = 32;
 #[derive(Default)]
 pub(super) struct Knowledge {
     directory: OnceLock<Directory>,
-    headers_checked: AtomicBool,
     pub(super) dictionary: Cached<Bytes>,
 }
 
@@ -62,7 +60,7 @@ impl<'a> Chunk<'a> {
         Ok(self.knowledge.directory.get_or_init(|| found))
     }
 
-    fn extent(&self) -> Range<u64> {
+    pub(super) fn extent(&self) -> Range<u64> {
         // Some writers give a missing dictionary the position 0.
         let dictionary = self.metadata.dictionary_page_offset().filter(|&position| position > 0);
         let start = dictionary.unwrap_or(self.metadata.data_page_offset()) as u64;
@@ -89,9 +87,7 @@ impl<'a> Chunk<'a> {
         let mut directory = Directory { pages: Vec::new(), first_rows: Some(vec![0]), dictionary: 0..0 };
         let (mut entries, mut rows) = (0, 0);
         while entries < declared {
-            let (header, _) = self.read_header(rest.clone(), 128)?;
-            let place = rest.start..rest.start + (header.len + header.stored_bytes) as u64;
-            rest.start = place.end;
+            let (header, place) = self.next_page(&mut rest)?;
             let page_rows = match header.kind {
                 Kind::V1 { .. } => {
                     row_size.filter(|&size| header.entries.is_multiple_of(size)).map(|size| header.entries / size)
@@ -116,17 +112,26 @@ impl<'a> Chunk<'a> {
         Ok(directory)
     }
 
-    /// Checks the sizes that the pages claim, before the `parquet` crate allocates them.
-    pub(super) fn check_headers(&self) -> Result<()> {
-        if !self.knowledge.headers_checked.load(Ordering::Relaxed) {
-            let directory = self.directory()?;
-            let places = directory.pages.iter().map(|page| &page.0).chain([&directory.dictionary]);
-            for place in places.filter(|place| !place.is_empty()) {
-                self.read_header(place.clone(), 128)?;
-            }
-            self.knowledge.headers_checked.store(true, Ordering::Relaxed);
+    /// Whether finding the pages would take a request for each, because a remote file has no page index.
+    pub(super) fn has_distant_headers(&self) -> bool {
+        let has_index = self.offset_index.is_some_and(|index| !index.is_empty());
+        self.input.file.is_remote() && !has_index && self.knowledge.directory.get().is_none()
+    }
+
+    /// Empty, or some other page, if there is no dictionary.
+    pub(super) fn dictionary_place(&self) -> Result<Range<u64>> {
+        if self.has_distant_headers() {
+            return Ok(self.next_page(&mut self.extent())?.1);
         }
-        Ok(())
+        Ok(self.directory()?.dictionary.clone())
+    }
+
+    /// Takes one page off the start of `rest`.
+    pub(super) fn next_page(&self, rest: &mut Range<u64>) -> Result<(Header, Range<u64>)> {
+        let (header, _) = self.read_header(rest.clone(), 128)?;
+        let place = rest.start..rest.start + (header.len + header.stored_bytes) as u64;
+        rest.start = place.end;
+        Ok((header, place))
     }
 
     /// The header that starts `place`, and the bytes that were read for it: `wanted`, or more if it needs them.
@@ -145,7 +150,7 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    fn check_claims(&self, header: &Header, room: usize) -> Result<()> {
+    pub(super) fn check_claims(&self, header: &Header, room: usize) -> Result<()> {
         let most_bytes = match self.metadata.compression() {
             Compression::SNAPPY => header.stored_bytes * MAX_SNAPPY_RATIO,
             _ => (self.metadata.uncompressed_size() as usize).max(HARMLESS_BYTES),

@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use super::assemble::Assembler;
 use super::chunk::Chunk;
+use super::header::Kind;
 use super::hybrid::Run;
 use super::leaf::Leaf;
 use super::page::{Page, Values, dictionary};
@@ -23,6 +24,8 @@ pub(super) enum Access {
     Dense,
     /// Few rows are wanted: plain values are fetched by the row, and pages are remembered for the next call.
     Scattered,
+    /// Pages are found as they come, so that a remote chunk is fetched once, from its start on.
+    Streamed,
 }
 
 /// Rows count from the start of the row group.
@@ -31,6 +34,8 @@ pub(super) struct Cursor {
     access: Access,
     page: Option<Arc<Page>>,
     next_page: usize,
+    /// The bytes and the entries of the pages that have been streamed.
+    streamed: (u64, usize),
     /// The rows that begin in `page`.
     rows: Range<usize>,
     run: Run,
@@ -42,26 +47,58 @@ impl Cursor {
         Self { access, ..Self::default() }
     }
 
-    fn load(&mut self, chunk: &Chunk, leaf: &Leaf, index: usize) -> Result<Arc<Page>> {
-        let directory = chunk.directory()?;
-        let (place, cached) = directory.pages.get(index).ok_or_else(|| damaged("a column ends before its last row"))?;
-        // Freed first, so that the next page gets the block that is still in the processor's cache.
-        self.page = None;
+    fn first_rows<'a>(&self, chunk: &Chunk<'a>) -> Result<Option<&'a [usize]>> {
+        Ok(if self.access == Access::Streamed { None } else { chunk.directory()?.first_rows.as_deref() })
+    }
+
+    fn has_next_page(&self, chunk: &Chunk) -> Result<bool> {
+        Ok(match self.access {
+            Access::Streamed => self.streamed.1 < chunk.metadata.num_values() as usize,
+            _ => self.next_page < chunk.directory()?.pages.len(),
+        })
+    }
+
+    fn stream_page(&mut self, chunk: &Chunk, leaf: &Leaf) -> Result<Arc<Page>> {
+        require(self.has_next_page(chunk)?, "a column ends before its last row")?;
+        let extent = chunk.extent();
+        let mut rest = extent.start + self.streamed.0..extent.end;
+        loop {
+            let (header, place) = chunk.next_page(&mut rest)?;
+            if !matches!(header.kind, Kind::Dictionary | Kind::Index) {
+                self.streamed = (rest.start - extent.start, self.streamed.1 + header.entries);
+                let fits = self.streamed.1 <= chunk.metadata.num_values() as usize;
+                require(fits, "the pages hold more values than the footer declares")?;
+                return Page::load(chunk, leaf, place, false).map(Arc::new);
+            }
+        }
+    }
+
+    fn look_up_page(&self, chunk: &Chunk, leaf: &Leaf, index: usize) -> Result<Arc<Page>> {
+        let pages = &chunk.directory()?.pages;
+        let (place, cached) = pages.get(index).ok_or_else(|| damaged("a column ends before its last row"))?;
         let scattered = self.access == Access::Scattered;
-        let page = cached.get_or_load(|| {
+        cached.get_or_load(|| {
             let page = Page::load(chunk, leaf, place.clone(), scattered)?;
             let kept = Some(page.memory()).filter(|&bytes| scattered && bytes <= KEPT_PAGE_BYTES);
             Ok((page, kept))
-        })?;
-        let first = directory.first_rows.as_ref().map_or(self.rows.end, |first_rows| first_rows[index]);
+        })
+    }
+
+    fn load(&mut self, chunk: &Chunk, leaf: &Leaf, index: usize) -> Result<Arc<Page>> {
+        // Freed first, so that the next page gets the block that is still in the processor's cache.
+        self.page = None;
+        let page = match self.access {
+            Access::Streamed => self.stream_page(chunk, leaf)?,
+            _ => self.look_up_page(chunk, leaf, index)?,
+        };
+        let first_rows = self.first_rows(chunk)?;
+        let first = first_rows.map_or(self.rows.end, |first_rows| first_rows[index]);
         self.rows = first..first + page.levels.rows();
         self.next_page = index + 1;
         let starts_a_row = page.levels.row_start(0) == 0;
-        let agrees = match &directory.first_rows {
+        let agrees = match first_rows {
             Some(first_rows) => starts_a_row && self.rows.end == first_rows[index + 1],
-            None => {
-                (starts_a_row || first > 0) && (self.next_page < directory.pages.len() || self.rows.end == chunk.rows)
-            }
+            None => (starts_a_row || first > 0) && (self.has_next_page(chunk)? || self.rows.end == chunk.rows),
         };
         require(agrees && self.rows.end <= chunk.rows, "a page does not hold the rows that the file declares")?;
         if let Values::Runs { first, .. } = page.values {
@@ -76,7 +113,7 @@ impl Cursor {
             if let Some(page) = self.page.as_ref().filter(|_| row < self.rows.end) {
                 return Ok(page.clone());
             }
-            let index = match &chunk.directory()?.first_rows {
+            let index = match self.first_rows(chunk)? {
                 Some(first_rows) => first_rows.partition_point(|&first| first <= row) - 1,
                 None => self.next_page,
             };
@@ -110,7 +147,7 @@ impl Cursor {
     }
 
     fn read_pages(&mut self, chunk: &Chunk, leaf: &Leaf, mut rows: Range<usize>, out: &mut Assembler) -> Result<()> {
-        let directory = chunk.directory()?;
+        let rows_may_cross = self.first_rows(chunk)?.is_none();
         while !rows.is_empty() {
             let page = self.seek(chunk, leaf, rows.start)?;
             let end = rows.end.min(self.rows.end);
@@ -118,7 +155,7 @@ impl Cursor {
             self.push(chunk, leaf, &page, from..to, out)?;
             rows.start = end;
             // The last row of a page may go on in the following ones.
-            while directory.first_rows.is_none() && self.rows.end == end && self.next_page < directory.pages.len() {
+            while rows_may_cross && self.rows.end == end && self.has_next_page(chunk)? {
                 let page = self.load(chunk, leaf, self.next_page)?;
                 self.push(chunk, leaf, &page, 0..page.levels.row_start(0), out)?;
             }

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -12,22 +11,22 @@ use parquet::basic::{Encoding, Type};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
 use super::chunk::{Chunk, Knowledge};
-use super::input::{Input, Version};
+use super::input::Input;
 use super::leaf::{self, Leaf};
 use super::{footer, require, scan};
 use crate::Result;
 use crate::io::source::{Batches, Source};
+use crate::io::stored::StoredFile;
 
 /// A range inside a row group is at least this many times what it decodes in vain at its ends.
 const USEFUL_PER_WASTED: usize = 8;
 
-/// Holds no handle, so that a table may have more files than the system lets a process open. Clones share everything.
+/// Clones share everything.
 #[derive(Clone)]
 pub(crate) struct ParquetFile(Arc<Shared>);
 
 struct Shared {
-    path: PathBuf,
-    version: Version,
+    stored: StoredFile,
     metadata: ArrowReaderMetadata,
     columns: Vec<Column>,
     /// The first row of each row group, and then the number of rows.
@@ -46,8 +45,8 @@ pub(super) struct Column {
 pub(super) type LeafId = (usize, usize);
 
 impl ParquetFile {
-    pub(super) fn open(path: &Path, fast: bool) -> Result<Self> {
-        let input = Input::open(path)?;
+    pub(super) fn open(stored: &StoredFile, fast: bool) -> Result<Self> {
+        let input = Input::open(stored)?;
         let metadata = ArrowReaderMetadata::try_new(Arc::new(footer::read(&input)?), ArrowReaderOptions::new())?;
         let (groups, fields) = (metadata.metadata().row_groups(), metadata.schema().fields());
         let leaves = leaf::by_column(metadata.parquet_schema());
@@ -63,8 +62,7 @@ impl ParquetFile {
             Some(*rows)
         });
         Ok(Self(Arc::new(Shared {
-            path: std::path::absolute(path)?,
-            version: input.version,
+            stored: stored.clone(),
             columns: columns.collect(),
             first_rows: [0].into_iter().chain(ends).collect(),
             knowledge: groups
@@ -90,9 +88,7 @@ impl ParquetFile {
     }
 
     pub(super) fn input(&self) -> Result<Input> {
-        let input = Input::open(&self.0.path)?;
-        ensure!(input.version == self.0.version, Io, "the file has changed since it was opened");
-        Ok(input)
+        Ok(Input::open(&self.0.stored)?)
     }
 
     pub(super) fn column(&self, column: usize) -> &Column {
@@ -164,6 +160,9 @@ impl ParquetFile {
     /// Rows inside a group at which to cut it into parts of about `bytes`: page starts of its heaviest leaf.
     fn cuts(&self, input: &Input, group: usize, columns: &[usize], bytes: usize) -> Result<Vec<usize>> {
         let Some(lead) = self.heaviest_leaf(group, columns) else { return Ok(Vec::new()) };
+        if self.leaves_of(columns).any(|id| self.chunk(input, group, id).has_distant_headers()) {
+            return Ok(Vec::new());
+        }
         let directory = |id: LeafId| {
             self.chunk(input, group, id).directory().map_err(|error| error.in_column(self.column_name(id.0)))
         };
@@ -252,6 +251,6 @@ impl Source for ParquetFile {
 
 impl fmt::Debug for ParquetFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ParquetFile").field(&self.0.path).finish()
+        f.debug_tuple("ParquetFile").field(&self.0.stored.path()).finish()
     }
 }

@@ -18,8 +18,12 @@ use crate::limits::{MAX_HEADER_BYTES, MAX_RANK};
 /// A list takes two levels of a Parquet schema, and a tensor may lie inside structs.
 const MAX_SCHEMA_DEPTH: usize = 3 * MAX_RANK;
 
+/// With its page index.
+const USUAL_FOOTER_BYTES: u64 = 64 << 10;
+
 pub(super) fn read(input: &Input) -> Result<ParquetMetaData> {
     ensure!(input.len() >= 12, Format, "a Parquet file has at least 12 bytes, but this has {}", input.len());
+    input.file.expect(std::iter::once(input.len().saturating_sub(USUAL_FOOTER_BYTES)..input.len()));
     let mut tail = [0; 8];
     input.fill(input.len() - 8, &mut tail)?;
     let [length @ .., b'P', b'A', b'R', b'1'] = tail else {

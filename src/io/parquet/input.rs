@@ -1,46 +1,27 @@
 //! Reads at positions of a file.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read};
-use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use bytes::Bytes;
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::memory::Block;
+use crate::io::stored::{OpenFile, StoredFile};
 
 /// An open file. Clones share the handle, and are for use on one thread at a time.
 #[derive(Clone)]
 pub(super) struct Input {
-    file: Arc<File>,
-    pub(super) version: Version,
-}
-
-/// What tells one file from another that took its path.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Version {
-    len: u64,
-    modified: Option<SystemTime>,
+    pub(super) file: Arc<OpenFile>,
 }
 
 impl Input {
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
-        let file = File::open(path)?;
-        let status = file.metadata()?;
-        Ok(Self { file: Arc::new(file), version: Version { len: status.len(), modified: status.modified().ok() } })
+    pub(super) fn open(stored: &StoredFile) -> io::Result<Self> {
+        Ok(Self { file: Arc::new(stored.open()?) })
     }
 
-    #[cfg(unix)]
     pub(super) fn fill(&self, position: u64, bytes: &mut [u8]) -> io::Result<()> {
-        std::os::unix::fs::FileExt::read_exact_at(&*self.file, bytes, position)
-    }
-
-    #[cfg(not(unix))]
-    pub(super) fn fill(&self, position: u64, bytes: &mut [u8]) -> io::Result<()> {
-        io::Seek::seek(&mut &*self.file, io::SeekFrom::Start(position))?;
-        (&*self.file).read_exact(bytes)
+        self.file.fill(position, bytes)
     }
 
     pub(super) fn bytes(&self, position: u64, len: usize) -> io::Result<Bytes> {
@@ -55,7 +36,7 @@ impl Input {
 
 impl Length for Input {
     fn len(&self) -> u64 {
-        self.version.len
+        self.file.len()
     }
 }
 

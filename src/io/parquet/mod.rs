@@ -3,6 +3,7 @@
 //! Columns of numbers and booleans, in lists and structs, take this fast path. The `parquet` crate serves the rest.
 
 mod assemble;
+mod checked;
 mod chunk;
 mod cursor;
 mod encode;
@@ -15,6 +16,7 @@ mod leaf;
 mod levels;
 mod memory;
 mod page;
+mod prefetch;
 mod scan;
 mod shred;
 mod sink;
@@ -24,23 +26,23 @@ mod tests;
 mod thrift;
 mod values;
 
-use std::fs::File;
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 pub(crate) use file::ParquetFile;
 use parquet::errors::ParquetError;
 
+use super::output_file::OutputFile;
 use super::source::{Sink, Source};
+use super::stored::StoredFile;
 use crate::options::Options;
 use crate::{Error, Result};
 
-pub(crate) fn open(path: &Path, options: &mut Options) -> Result<Arc<dyn Source>> {
-    Ok(Arc::new(ParquetFile::open(path, wants_fast_path(options)?)?))
+pub(crate) fn open(file: &StoredFile, options: &mut Options) -> Result<Arc<dyn Source>> {
+    Ok(Arc::new(ParquetFile::open(file, wants_fast_path(options)?)?))
 }
 
-pub(crate) fn create(file: File, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
+pub(crate) fn create(file: OutputFile, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
     Ok(Box::new(sink::ParquetSink::new(file, schema, options)?))
 }
 

@@ -155,7 +155,7 @@ pub(super) fn dictionary(chunk: &Chunk, leaf: &Leaf) -> Result<Arc<Bytes>> {
         return Ok(Arc::new(Bytes::from_static(&[0, 1])));
     }
     chunk.knowledge.dictionary.get_or_load(|| {
-        let place = chunk.directory()?.dictionary.clone();
+        let place = chunk.dictionary_place()?;
         require(!place.is_empty(), "a dictionary is missing")?;
         let (header, body) = read_body(chunk, place, false)?;
         let is_dictionary = header.kind == Kind::Dictionary && matches!(header.encoding, PLAIN | PLAIN_DICTIONARY);

@@ -10,10 +10,13 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection};
 
 use super::assemble::{Assembler, join};
+use super::checked::Checked;
+use super::chunk::Chunk;
 use super::cursor::{Access, Cursor};
 use super::file::ParquetFile;
 use super::input::Input;
 use super::leaf::Leaf;
+use super::prefetch::{plan_scan, plan_take};
 use super::{damaged, require};
 use crate::io::agreement::batch_of;
 use crate::io::source::{BATCH_BYTES, BATCH_ROWS, rows_per_batch};
@@ -31,9 +34,8 @@ struct StockColumn {
 
 impl StockColumn {
     fn new(file: &ParquetFile, input: &Input, group: usize, column: usize, rows: &[Range<usize>]) -> Result<Self> {
-        file.leaves_of(&[column]).try_for_each(|id| file.chunk(input, group, id).check_headers())?;
-        let group_rows = file.group_rows(group).len();
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(input.clone(), file.stock_metadata());
+        let (pages, group_rows) = (Checked::new(file, input, group, column)?, file.group_rows(group).len());
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(pages, file.stock_metadata());
         let mask = ProjectionMask::leaves(builder.parquet_schema(), file.column(column).leaf_indices.iter().copied());
         let builder = builder
             .with_row_groups(vec![group])
@@ -71,6 +73,10 @@ fn join_leaves(file: &ParquetFile, column: usize, leaves: Vec<Assembler>) -> Res
     join(file.arrow_schema().field(column).data_type(), &mut &leaves[..], 0)
 }
 
+fn whole_pages(chunk: &Chunk) -> Access {
+    if chunk.has_distant_headers() { Access::Streamed } else { Access::Dense }
+}
+
 enum ColumnReader {
     Fast(Vec<Cursor>),
     Stock(Box<StockColumn>),
@@ -99,8 +105,13 @@ impl Scan {
         let file = &self.file;
         let input = match &self.input {
             Some(input) => input,
-            None => self.input.insert(file.input()?),
+            None => {
+                let input = self.input.insert(file.input()?);
+                plan_scan(file, input, &self.columns, self.rows.clone())?;
+                input
+            }
         };
+        input.file.reach(self.rows.start);
         let group = file.group_of(self.rows.start);
         let group_rows = file.group_rows(group);
         let left = self.rows.start - group_rows.start..self.rows.end.min(group_rows.end) - group_rows.start;
@@ -109,7 +120,10 @@ impl Scan {
         };
         for &column in &self.columns[self.readers.len()..] {
             self.readers.push(match &file.column(column).fast {
-                Some(leaves) => ColumnReader::Fast(leaves.iter().map(|_| Cursor::new(Access::Dense)).collect()),
+                Some(leaves) => {
+                    let cursor = |leaf| Cursor::new(whole_pages(&file.chunk(input, group, (column, leaf))));
+                    ColumnReader::Fast((0..leaves.len()).map(cursor).collect())
+                }
                 None => {
                     let reader = StockColumn::new(file, input, group, column, std::slice::from_ref(&left));
                     ColumnReader::Stock(Box::new(reader.map_err(|error| locate(column, error))?))
@@ -166,7 +180,7 @@ impl Iterator for Scan {
 }
 
 /// A row group, and ascending ranges of rows counted from its start.
-type GroupRanges = (usize, Vec<Range<usize>>);
+pub(super) type GroupRanges = (usize, Vec<Range<usize>>);
 
 /// Reads each distinct row once, in the file's order, and then arranges them as asked.
 pub(super) fn take(file: &ParquetFile, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
@@ -184,10 +198,12 @@ pub(super) fn take(file: &ParquetFile, columns: &[usize], rows: &[usize]) -> Res
     });
     let (groups, input): (Vec<GroupRanges>, _) = (groups.collect(), file.input()?);
     let positions: Vec<_> = rows.iter().map(|row| sorted.partition_point(|other| other < row)).collect();
-    let take_column = |column: usize| {
+    plan_take(file, &input, columns, &groups)?;
+    let mut step = 0;
+    let mut take_column = |column: usize| {
         let array = match &file.column(column).fast {
-            Some(leaves) => take_fast(file, &input, column, leaves, &groups)?,
-            None => take_stock(file, &input, column, &groups)?,
+            Some(leaves) => take_fast(file, &input, column, leaves, &groups, &mut step)?,
+            None => take_stock(file, &input, column, &groups, &mut step)?,
         };
         if rows == sorted { Ok(array) } else { arrange(&array, &positions) }
     };
@@ -201,27 +217,43 @@ fn take_fast(
     column: usize,
     leaves: &[Leaf],
     groups: &[GroupRanges],
+    step: &mut usize,
 ) -> Result<ArrayRef> {
     let mut outs: Vec<_> = leaves.iter().map(Assembler::new).collect();
     for (at, (leaf, out)) in leaves.iter().zip(&mut outs).enumerate() {
         for (group, ranges) in groups {
             let chunk = file.chunk(input, *group, (column, at));
             let is_dense = ranges.len() * BYTES_PER_READ > file.chunk_bytes(*group, (column, at));
-            let mut cursor = Cursor::new(if is_dense { Access::Dense } else { Access::Scattered });
+            let access = if is_dense || input.file.is_remote() { whole_pages(&chunk) } else { Access::Scattered };
+            let mut cursor = Cursor::new(access);
             let read = ranges.iter().try_for_each(|rows| cursor.read(&chunk, leaf, rows.clone(), out));
             read.map_err(|error| error.map_row(|row| file.group_rows(*group).start + row))?;
+            end_step(input, step);
         }
     }
     join_leaves(file, column, outs)
 }
 
-fn take_stock(file: &ParquetFile, input: &Input, column: usize, groups: &[GroupRanges]) -> Result<ArrayRef> {
+fn take_stock(
+    file: &ParquetFile,
+    input: &Input,
+    column: usize,
+    groups: &[GroupRanges],
+    step: &mut usize,
+) -> Result<ArrayRef> {
     let mut pieces = Vec::new();
     for (group, ranges) in groups {
         let rows = ranges.iter().map(Range::len).sum();
         StockColumn::new(file, input, *group, column, ranges)?.read(rows, &mut pieces)?;
+        end_step(input, step);
     }
     concatenate(&pieces)
+}
+
+/// Counts as [`plan_take`] does.
+fn end_step(input: &Input, step: &mut usize) {
+    *step += 1;
+    input.file.reach(*step);
 }
 
 /// Arrow's `take` would make an index for each element of a fixed-size list.

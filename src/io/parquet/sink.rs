@@ -1,6 +1,5 @@
 //! Writes a Parquet file in row groups sized by bytes, with tensor columns on the fast path.
 
-use std::fs::File;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
@@ -19,6 +18,7 @@ use super::shred::Shredder;
 use super::spool::{Blank, Spool};
 use super::{encode, wants_fast_path};
 use crate::Result;
+use crate::io::output_file::OutputFile;
 use crate::io::parse_size;
 use crate::io::source::{BATCH_BYTES, Sink};
 use crate::io::weight::{bytes_of, rows_within};
@@ -56,7 +56,7 @@ pub(super) struct ParquetSink {
 }
 
 impl ParquetSink {
-    pub(super) fn new(file: File, schema: SchemaRef, options: &mut Options) -> Result<Self> {
+    pub(super) fn new(file: OutputFile, schema: SchemaRef, options: &mut Options) -> Result<Self> {
         ensure!(!schema.fields().is_empty(), Type, "a Parquet file needs at least one column");
         let codec = options.text("compression").as_deref().map(parse_codec).transpose()?;
         let row_group_bytes = options.text("row_group_size").as_deref().map_or(Ok(ROW_GROUP_BYTES), parse_size)?;

@@ -4,7 +4,6 @@
 //! length instead, which the [`Spool`] replaces with the real bytes, so that those are never copied.
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::io::{self, IoSlice, Read, Write};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
@@ -12,6 +11,8 @@ use std::thread::JoinHandle;
 use bytes::Bytes;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
+
+use crate::io::output_file::OutputFile;
 
 /// Segments per call of the system. They are freed after each call, for the reader to use again.
 const SEGMENTS_PER_WRITE: usize = 16;
@@ -30,7 +31,7 @@ pub(super) struct Spool {
 }
 
 impl Spool {
-    pub(super) fn new(mut file: File) -> io::Result<Self> {
+    pub(super) fn new(mut file: OutputFile) -> io::Result<Self> {
         let (sender, receiver) = sync_channel(0);
         let write = move || receiver.into_iter().try_for_each(|segments| write_segments(&mut file, segments));
         let writer = Some((sender, std::thread::Builder::new().name("parquet-writer".into()).spawn(write)?));
@@ -96,7 +97,7 @@ impl Write for Spool {
     }
 }
 
-fn write_segments(file: &mut File, segments: Vec<Bytes>) -> io::Result<()> {
+fn write_segments(file: &mut OutputFile, segments: Vec<Bytes>) -> io::Result<()> {
     let mut segments = segments.into_iter().filter(|segment| !segment.is_empty()).peekable();
     while segments.peek().is_some() {
         let lot: Vec<_> = segments.by_ref().take(SEGMENTS_PER_WRITE).collect();

@@ -129,7 +129,7 @@ fn tensors_are_found_inside_structs_and_lists_and_ignored_beneath_nulls() {
     let tensors = TensorArray::try_new(&members.fields()[0], members.column(0)).unwrap();
     assert_eq!([0, 1, 2].map(|row| tensors.to_json(row).unwrap()), ["[[1], [2]]", "null", "[[3], [4]]"]);
     let expected = TensorArray::from_values(2, &[2, 1], vec![1i64, 2, 3, 4]).unwrap();
-    assert_eq!(TensorList::try_new(&found["l"]).unwrap().items(), &expected);
+    assert_eq!(TensorList::from_arrow(&found["l"]).unwrap().items(), &expected);
     assert!(found["l"].is_null(1));
 }
 

@@ -109,7 +109,7 @@ fn files_as_data_frames() {
     let path = folder.path().join("grids.arrow");
     let frame = session.context.read_batch(grids([2, 3])).unwrap();
     assert_eq!(session.runtime.block_on(sql::write(frame, &path, &WriteOptions::default())).unwrap(), 2);
-    let files = sql::file_table(&[path], &ReadOptions::default()).unwrap();
+    let files = sql::file_table([path], &ReadOptions::default()).unwrap();
     assert_eq!(session.collect(session.context.read_table(files).unwrap()).unwrap(), grids([2, 3]));
 }
 

@@ -1,8 +1,8 @@
 //! The banner and the size line.
 
-use std::path::Path;
-
 use crate::io::formats::text_lines::{Blocks, Place, at_line};
+use crate::io::source::BATCH_BYTES;
+use crate::io::stored::StoredFile;
 use crate::limits::MAX_MATRIX_MARKET_ROWS;
 use crate::types::shape;
 use crate::{DType, Result, TensorType};
@@ -38,8 +38,8 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub(super) fn read(path: &Path) -> Result<Self> {
-        let (mut blocks, mut banner) = (Blocks::open(path, Place::default())?, None::<Self>);
+    pub(super) fn read(file: &StoredFile) -> Result<Self> {
+        let (mut blocks, mut banner) = (Blocks::open(file, Place::default(), 2 * BATCH_BYTES as u64)?, None::<Self>);
         loop {
             let lines = blocks.next_lines()?;
             ensure!(!lines.is_empty(), Format, "the file ends before its Matrix Market header is complete");

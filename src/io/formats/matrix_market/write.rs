@@ -10,6 +10,7 @@ use arrow::datatypes::SchemaRef;
 use crate::array::json::push_plain;
 use crate::io::formats::text_writer::Output;
 use crate::io::formats::text_writer::vectors::{NumberColumn, push_number};
+use crate::io::output_file::OutputFile;
 use crate::io::source::Sink;
 use crate::options::Options;
 use crate::{DType, Layout, Result, TensorArray};
@@ -22,7 +23,7 @@ const HEADER_BYTES: usize = 128;
 /// Dense elements held in memory before they go to the scratch file.
 const BAND_ELEMENTS: usize = 1 << 20;
 
-pub(crate) fn create(file: File, schema: SchemaRef, _options: &mut Options) -> Result<Box<dyn Sink>> {
+pub(crate) fn create(file: OutputFile, schema: SchemaRef, _options: &mut Options) -> Result<Box<dyn Sink>> {
     let [field] = &schema.fields()[..] else {
         let names: Vec<_> = schema.fields().iter().map(|field| field.name()).collect();
         bail!(Format, "{FORMAT} holds one column of vectors, but found the columns {names:?}");
@@ -33,7 +34,7 @@ pub(crate) fn create(file: File, schema: SchemaRef, _options: &mut Options) -> R
 }
 
 struct Writer {
-    out: Output<File>,
+    out: Output<OutputFile>,
     column: NumberColumn,
     rows: usize,
     /// Sparse entries written, or dense elements held.

@@ -1,10 +1,8 @@
 //! One array of packed elements in a file, read by rows of its first axis.
 
 use std::fmt::Debug;
-use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
@@ -12,6 +10,7 @@ use arrow::array::ArrayRef;
 use super::encoding::Encoding;
 use crate::array::strided::{self, Stride, Strides};
 use crate::io::source::BATCH_BYTES;
+use crate::io::stored::{OpenFile, StoredFile};
 use crate::limits::MAX_DENSE_ELEMENTS;
 use crate::types::{Shape, Shown, shape};
 use crate::{Result, TensorArray, TensorType};
@@ -31,25 +30,19 @@ pub(crate) trait Storage: Debug + Send + Sync {
     fn stream(&self, span: Range<u64>) -> Result<Box<dyn Read + Send>>;
 
     /// Lends a file that has the bytes from the given position on, for reads in any order.
-    fn with_file(&self, read: &mut dyn FnMut(&mut File, u64) -> Result<()>) -> Result<()>;
+    fn with_file(&self, read: &mut dyn FnMut(&mut OpenFile, u64) -> Result<()>) -> Result<()>;
 
     /// Whether a stream costs no more when it starts in the middle.
     fn splits(&self) -> bool;
 }
 
-/// Opened for each read, so that a table of many files holds no handles.
-#[derive(Debug)]
-pub(crate) struct PlainFile(pub PathBuf);
-
-impl Storage for PlainFile {
+impl Storage for StoredFile {
     fn stream(&self, span: Range<u64>) -> Result<Box<dyn Read + Send>> {
-        let mut file = File::open(&self.0)?;
-        file.seek(SeekFrom::Start(span.start))?;
-        Ok(Box::new(file.take(span.end - span.start)))
+        Ok(self.open()?.into_span(span)?)
     }
 
-    fn with_file(&self, read: &mut dyn FnMut(&mut File, u64) -> Result<()>) -> Result<()> {
-        read(&mut File::open(&self.0)?, 0)
+    fn with_file(&self, read: &mut dyn FnMut(&mut OpenFile, u64) -> Result<()>) -> Result<()> {
+        read(&mut self.open()?, 0)
     }
 
     fn splits(&self) -> bool {
@@ -159,6 +152,7 @@ impl PackedArray {
     pub(crate) fn take(&self, rows: &[usize]) -> Result<ArrayRef> {
         let mut bytes = Vec::with_capacity(rows.len().saturating_mul(self.row_bytes()).min(TRUSTED_BYTES));
         self.storage.with_file(&mut |file, base| {
+            file.expect(rows.iter().map(|&row| base + self.position(row)..base + self.position(row + 1)));
             let mut runs = rows.chunk_by(|row, next| row + 1 == *next);
             runs.try_for_each(|run| self.fetch(file, base, run[0]..run[0] + run.len(), &mut bytes))
         })?;
@@ -171,7 +165,7 @@ impl PackedArray {
     }
 
     /// Appends the bytes of `rows` in row-major order.
-    fn fetch(&self, file: &mut File, base: u64, rows: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
+    fn fetch(&self, file: &mut OpenFile, base: u64, rows: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
         let (filled, size) = (out.len(), rows.len() * self.row_bytes());
         if !self.fortran {
             file.seek(SeekFrom::Start(base + self.position(rows.start)))?;
@@ -180,7 +174,9 @@ impl PackedArray {
         }
         let width = self.encoding.width;
         let (run, gap) = (rows.len() * width, (self.rows() - rows.len()) * width);
-        file.seek(SeekFrom::Start(base + self.start + (rows.start * width) as u64))?;
+        let first = file.seek(SeekFrom::Start(base + self.start + (rows.start * width) as u64))?;
+        let starts = (0..self.row_size()).map(|element| first + (element * (run + gap)) as u64);
+        file.expect(starts.map(|start| start..start + run as u64));
         // Reading through a short gap is cheaper than a system call to skip it.
         let mut input = BufReader::with_capacity(if gap < FORTRAN_RUN_BYTES { 1 << 16 } else { 0 }, file);
         let mut block = vec![0; size];
@@ -232,7 +228,8 @@ impl Read for FortranRows {
             let next = self.rows.start..self.rows.end.min(self.rows.start + self.array.fortran_block_rows());
             self.rows.start = next.end;
             self.block = io::Cursor::default();
-            let mut fetch = |file: &mut File, base| self.array.fetch(file, base, next.clone(), self.block.get_mut());
+            let mut fetch =
+                |file: &mut OpenFile, base| self.array.fetch(file, base, next.clone(), self.block.get_mut());
             self.array.storage.with_file(&mut fetch).map_err(|error| match error.kind() {
                 crate::ErrorKind::Io => io::Error::other(error),
                 _ => io::Error::new(io::ErrorKind::InvalidData, error),

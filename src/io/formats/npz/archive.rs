@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -15,6 +14,7 @@ use zip::{CompressionMethod, ZipArchive, ZipReadOptions, ZipWriter};
 use crate::io::formats::npy::array::{PackedArray, Storage};
 use crate::io::formats::npy::encoding::Encoding;
 use crate::io::formats::npy::header;
+use crate::io::stored::{OpenFile, StoredFile};
 use crate::{Error, Result};
 
 const SUFFIX: &str = ".npy";
@@ -52,17 +52,17 @@ fn damaged(error: io::Error) -> io::Error {
 
 /// The arrays of an archive, under NumPy's names for them.
 pub(super) struct Archive {
-    path: PathBuf,
+    stored: StoredFile,
     length: u64,
-    zip: ZipArchive<BufReader<File>>,
+    zip: ZipArchive<BufReader<OpenFile>>,
     names: Vec<String>,
     entries: Vec<usize>,
 }
 
 impl Archive {
-    pub(super) fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path)?;
-        let length = file.metadata()?.len();
+    pub(super) fn open(stored: &StoredFile) -> Result<Self> {
+        let file = stored.open()?;
+        let length = file.len();
         let zip = ZipArchive::new(BufReader::new(file)).map_err(from_zip)?;
         ensure!(!zip.has_duplicate_names(), Format, "two members of the archive have the same name");
         let (mut names, mut entries) = (Vec::new(), Vec::new());
@@ -73,7 +73,7 @@ impl Archive {
                 entries.push(entry);
             }
         }
-        Ok(Self { path: path.into(), length, zip, names, entries })
+        Ok(Self { stored: stored.clone(), length, zip, names, entries })
     }
 
     pub(super) fn names(&self) -> &[String] {
@@ -91,8 +91,9 @@ impl Archive {
         let most = if is_stored { room } else { room.saturating_mul(MAX_DEFLATE_RATIO) };
         ensure!(size <= most, Format, "the member claims {size} bytes, but the archive can hold at most {most}");
         let stored_at = is_stored.then_some(start);
-        let path = self.path.clone();
-        let member = Member { content: Content { path, directory, entry }, size, stored_at, access: Mutex::default() };
+        let packed =
+            Content { stored: self.stored.clone(), span: content.header_start()..start + room, directory, entry };
+        let member = Member { content: packed, size, stored_at, access: Mutex::default() };
         header::read(&mut content, size, Arc::new(member))
     }
 
@@ -107,7 +108,9 @@ impl Archive {
 /// All that it takes to unpack a member, on any thread.
 #[derive(Clone, Debug)]
 struct Content {
-    path: PathBuf,
+    stored: StoredFile,
+    /// Where it lies in the archive, with its header.
+    span: Range<u64>,
     directory: Arc<ZipArchiveMetadata>,
     entry: usize,
 }
@@ -115,7 +118,8 @@ struct Content {
 impl Content {
     /// Hands over the member in chunks, and then verifies its checksum.
     fn unpack(&self, mut receive: impl FnMut(Vec<u8>) -> io::Result<()>) -> io::Result<()> {
-        let mut file = File::open(&self.path)?;
+        let mut file = self.stored.open()?;
+        file.expect([self.span.clone()]);
         let mut content = self.directory.entry(self.entry)?.with_reader(&mut file, ZipReadOptions::new())?;
         loop {
             let mut chunk = Vec::with_capacity(CHUNK_BYTES);
@@ -142,7 +146,7 @@ enum Access {
     #[default]
     Unprepared,
     InPlace(u64),
-    Inflated(File),
+    Inflated(OpenFile),
 }
 
 impl Storage for Member {
@@ -158,11 +162,11 @@ impl Storage for Member {
         Ok(input)
     }
 
-    fn with_file(&self, read: &mut dyn FnMut(&mut File, u64) -> Result<()>) -> Result<()> {
+    fn with_file(&self, read: &mut dyn FnMut(&mut OpenFile, u64) -> Result<()>) -> Result<()> {
         let mut access = self.access.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             *access = match (&mut *access, self.stored_at) {
-                (Access::InPlace(start), _) => return read(&mut File::open(&self.content.path)?, *start),
+                (Access::InPlace(start), _) => return read(&mut self.content.stored.open()?, *start),
                 (Access::Inflated(file), _) => return read(file, 0),
                 (Access::Unprepared, Some(start)) => {
                     self.content.unpack(|_| Ok(())).map(|()| Access::InPlace(start))?
@@ -170,7 +174,7 @@ impl Storage for Member {
                 (Access::Unprepared, None) => {
                     let mut file = tempfile::tempfile()?;
                     self.content.unpack(|chunk| file.write_all(&chunk))?;
-                    Access::Inflated(file)
+                    Access::Inflated(OpenFile::local(file)?)
                 }
             };
         }

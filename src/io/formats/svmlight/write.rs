@@ -1,6 +1,5 @@
 //! Writes svmlight files.
 
-use std::fs::File;
 use std::io::Write;
 
 use arrow::array::RecordBatch;
@@ -12,12 +11,13 @@ use crate::array::convert::nonzero;
 use crate::array::json::push_plain;
 use crate::io::formats::text_writer::Output;
 use crate::io::formats::text_writer::vectors::{NumberColumn, push_number};
+use crate::io::output_file::OutputFile;
 use crate::io::source::Sink;
 use crate::options::Options;
 
 const FORMAT: &str = "svmlight";
 
-pub(crate) fn create(file: File, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
+pub(crate) fn create(file: OutputFile, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {
     let named = |name| schema.fields().iter().position(|field| field.name().eq_ignore_ascii_case(name));
     let (label, qid) = (named(LABEL), named(QID));
     let others: Vec<_> = (0..schema.fields().len()).filter(|&at| ![label, qid].contains(&Some(at))).collect();
@@ -38,7 +38,7 @@ pub(crate) fn create(file: File, schema: SchemaRef, options: &mut Options) -> Re
 }
 
 struct Writer {
-    out: Output<File>,
+    out: Output<OutputFile>,
     features: (usize, NumberColumn),
     label: (usize, NumberColumn),
     qid: Option<(usize, NumberColumn)>,

@@ -24,8 +24,14 @@ use super::thrift::push_varint;
 use super::{ParquetFile, create, header};
 use crate::Result;
 use crate::io::guard::guarded;
+use crate::io::output_file::OutputFile;
 use crate::io::source::{BATCH_BYTES, Source};
+use crate::io::stored::StoredFile;
 use crate::options::Options;
+
+fn open(path: &Path) -> Result<ParquetFile> {
+    ParquetFile::open(&StoredFile::local(path)?, true)
+}
 
 fn write_stock(batch: &RecordBatch, properties: WriterProperties) -> NamedTempFile {
     let file = NamedTempFile::new().unwrap();
@@ -37,7 +43,9 @@ fn write_stock(batch: &RecordBatch, properties: WriterProperties) -> NamedTempFi
 
 fn write_fast(batch: &RecordBatch, step: usize, options: &str) -> NamedTempFile {
     let file = NamedTempFile::new().unwrap();
-    let mut sink = create(file.reopen().unwrap(), batch.schema(), &mut Options::parse(options).unwrap()).unwrap();
+    let mut sink =
+        create(OutputFile::Local(file.reopen().unwrap()), batch.schema(), &mut Options::parse(options).unwrap())
+            .unwrap();
     for start in (0..batch.num_rows()).step_by(step) {
         sink.write(&batch.slice(start, step.min(batch.num_rows() - start))).unwrap();
     }
@@ -70,7 +78,7 @@ fn assert_rows(batches: &[RecordBatch], expected: &RecordBatch, context: &str) {
 
 /// Whole reads, ranges, splits and takes all give `expected`.
 fn check_all_access(path: &Path, expected: &RecordBatch, dice: &mut Dice, context: &str) {
-    let (file, rows) = (ParquetFile::open(path, true).unwrap(), expected.num_rows());
+    let (file, rows) = (open(path).unwrap(), expected.num_rows());
     let all: Vec<_> = (0..expected.num_columns()).collect();
     assert_rows(&read(&file, &all, None).expect(context), expected, context);
 
@@ -104,7 +112,7 @@ fn fast_reader_equals_stock_reader() {
         let mut dice = Dice::new(seed);
         let file = write_stock(&dice.batch(120), dice.properties());
         check_all_access(file.path(), &read_stock(file.path()), &mut dice, &format!("seed {seed}"));
-        let opened = ParquetFile::open(file.path(), true).unwrap();
+        let opened = open(file.path()).unwrap();
         fast_columns += (0..3).filter(|&column| opened.column(column).fast.is_some()).count();
     }
     assert!(fast_columns > 120, "only {fast_columns} of 160 columns took the fast path");
@@ -137,7 +145,7 @@ fn many_large_pages_are_borrowed_split_and_fetched_by_the_row() {
         for options in ["", "compression=zstd"] {
             let file = write_fast(&batch, 100, options);
             check_all_access(file.path(), &batch, &mut Dice::new(1), &format!("{data_type} {options}"));
-            let opened = ParquetFile::open(file.path(), true).unwrap();
+            let opened = open(file.path()).unwrap();
             assert_eq!(opened.metadata().num_row_groups(), 1);
             assert_eq!(opened.split(&[0], 1).unwrap().unwrap().len(), 4);
         }
@@ -148,7 +156,7 @@ fn many_large_pages_are_borrowed_split_and_fetched_by_the_row() {
 fn a_page_that_expands_greatly_is_read_in_small_batches() {
     let batch = tensors(&DataType::Float64, 400, 1000);
     let file = write_stock(&batch, WriterProperties::default());
-    let batches = read(&ParquetFile::open(file.path(), true).unwrap(), &[0], None).unwrap();
+    let batches = read(&open(file.path()).unwrap(), &[0], None).unwrap();
     assert_rows(&batches, &batch, "one page");
     assert!(batches.iter().all(|batch| (BATCH_BYTES / 2..BATCH_BYTES * 3 / 2).contains(&(batch.num_rows() * 8000))));
 }
@@ -226,7 +234,7 @@ fn a_list_of_the_wrong_size_is_refused_with_its_row() {
     let field = Field::new_fixed_size_list("t", Field::new_list_field(DataType::Int32, true), 2, true);
     for (lengths, row, found) in [([2, 2, 1, 3], 2, 1), ([2, 2, 2, 3], 3, 3), ([0, 2, 2, 2], 0, 0)] {
         let file = write_crossing(field.clone(), &lengths.map(|len| Some(vec![Some(7); len])), 100);
-        let error = read(&ParquetFile::open(file.path(), true).unwrap(), &[0], None).unwrap_err();
+        let error = read(&open(file.path()).unwrap(), &[0], None).unwrap_err();
         let expected = "expected a list of 2 elements, as the schema declares, but found";
         assert_eq!(error.to_string(), format!("column \"t\": row {row}: {expected} {found}"));
     }
@@ -268,7 +276,7 @@ fn damaged_pages_give_errors_or_valid_arrays() {
             }
             fs::write(damaged.path(), bytes).unwrap();
             // Only other crates' code may need the guard.
-            let Ok(file) = guarded(|| ParquetFile::open(damaged.path(), true)) else { continue };
+            let Ok(file) = guarded(|| open(damaged.path())) else { continue };
             for column in (0..file.schema().fields().len()).filter(|&column| file.column(column).fast.is_some()) {
                 let _ = file.split(&[column], 1);
                 let taken = file.take(&[column], &[batch.num_rows() - 1, 0]).map(|batch| vec![batch]);
@@ -286,7 +294,7 @@ fn damaged_pages_give_errors_or_valid_arrays() {
 fn a_file_that_was_replaced_is_not_read_with_the_old_footer() {
     let column = |len| RecordBatch::try_from_iter([("x", Arc::new(Int32Array::from_iter_values(0..len)) as ArrayRef)]);
     let (old, new) = (write_fast(&column(3).unwrap(), 9, ""), write_fast(&column(90).unwrap(), 9, ""));
-    let file = ParquetFile::open(old.path(), true).unwrap();
+    let file = open(old.path()).unwrap();
     fs::copy(new.path(), old.path()).unwrap();
     assert_eq!(file.take(&[0], &[1]).unwrap_err().to_string(), "the file has changed since it was opened");
 }

@@ -1,0 +1,60 @@
+//! A file being written, on this machine or to S3.
+
+use std::fs::File;
+use std::io::{self, IoSlice, Seek, SeekFrom, Write};
+
+use super::source::Sink;
+use crate::Result;
+
+pub(crate) enum OutputFile {
+    Local(File),
+    /// Only its first megabytes can be written again, which is enough for a header.
+    #[cfg(feature = "s3")]
+    S3(super::s3::Upload),
+}
+
+impl OutputFile {
+    /// The sink that `create` makes, for a format that goes back to any place in its file.
+    pub(super) fn with_random_access(
+        self,
+        create: impl FnOnce(File) -> Result<Box<dyn Sink>>,
+    ) -> Result<Box<dyn Sink>> {
+        match self {
+            Self::Local(file) => create(file),
+            #[cfg(feature = "s3")]
+            Self::S3(upload) => upload.through_scratch_file(create),
+        }
+    }
+
+    fn inner(&mut self) -> &mut dyn Rewritable {
+        match self {
+            Self::Local(file) => file,
+            #[cfg(feature = "s3")]
+            Self::S3(upload) => upload,
+        }
+    }
+}
+
+trait Rewritable: Write + Seek {}
+
+impl<T: Write + Seek> Rewritable for T {}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.inner().write(bytes)
+    }
+
+    fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
+        self.inner().write_vectored(slices)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner().flush()
+    }
+}
+
+impl Seek for OutputFile {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.inner().seek(to)
+    }
+}
