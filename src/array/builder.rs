@@ -28,11 +28,6 @@ impl<T: Element> TensorBuilder<T> {
         Ok(Self { ty: TensorType::dense(T::DTYPE, dims)?, frame: Frame::default(), values: Vec::new() })
     }
 
-    #[doc(hidden)]
-    pub fn new(dims: &[Option<usize>]) -> Result<Self> {
-        Self::try_new(dims)
-    }
-
     /// Adds a row from its row-major values. One size may be -1. A refused row leaves the builder as it was.
     pub fn append(&mut self, shape: &[i64], values: &[T]) -> Result<()> {
         let checked = || {

@@ -42,16 +42,6 @@ impl TensorList {
         Ok(Self { items: TensorArray::try_new(item, &items)?, offsets, nulls: array.nulls().cloned() })
     }
 
-    #[doc(hidden)]
-    pub fn new(splits: Offsets, items: TensorArray) -> Result<Self> {
-        Self::from_row_splits(splits, items)
-    }
-
-    #[doc(hidden)]
-    pub fn try_new(array: &dyn Array) -> Result<Self> {
-        Self::from_arrow(array)
-    }
-
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.offsets.rows()

@@ -46,11 +46,6 @@ impl Slice {
         Ok(Self { start, stop, step: step.unwrap_or(1).max(-i64::MAX) })
     }
 
-    #[doc(hidden)]
-    pub fn new(start: Option<i64>, stop: Option<i64>, step: Option<i64>) -> Result<Self> {
-        Self::try_new(start, stop, step)
-    }
-
     /// The first bound, if given.
     pub fn start(&self) -> Option<i64> {
         self.start

@@ -30,6 +30,11 @@ impl RelationPlanner for TensorSyntax {
                 if let Some(plan) = quoted_path(name, context)? {
                     return Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, alias.clone()))));
                 }
+                if let Some(path) = quoted(name).filter(|_| is_last)
+                    && context.plan(table_named(&[path])).is_err()
+                {
+                    return plan_err!("there is no table, view or path named {path:?}");
+                }
             }
             TableFactor::Table { name, args: Some(call), .. } => settle_call(name, &call.args, context)?,
             TableFactor::Function { name, args, .. } => settle_call(name, args, context)?,
@@ -43,15 +48,18 @@ fn only_part(name: &ObjectName) -> Option<&Ident> {
     if let [part] = &name.0[..] { part.as_ident() } else { None }
 }
 
+fn quoted(name: &ObjectName) -> Option<&str> {
+    only_part(name).filter(|ident| ident.quote_style == Some('\'')).map(|ident| ident.value.as_str())
+}
+
 /// Only its quotes tell `FROM 'images'` from a table's name, and the catalog never sees them.
 fn quoted_path(name: &ObjectName, context: &dyn RelationPlannerContext) -> Result<Option<LogicalPlan>> {
-    let is_path = |ident: &&Ident| ident.quote_style == Some('\'') && Path::new(&ident.value).exists();
-    let Some(path) = only_part(name).filter(is_path) else { return Ok(None) };
+    let Some(path) = quoted(name).filter(|path| Path::new(path).exists()) else { return Ok(None) };
     let reference = context.object_name_to_table_reference(name.clone())?;
     if context.context_provider().get_table_source(reference.clone()).is_ok() {
         return Ok(None);
     }
-    let table = file_table(&[path.value.clone().into()], &ReadOptions::default())?;
+    let table = file_table([path], &ReadOptions::default())?;
     LogicalPlanBuilder::scan(reference, provider_as_source(table), None)?.build().map(Some)
 }
 
