@@ -54,6 +54,7 @@ pub fn end_queries(py: Python<'_>) {
                 std::thread::sleep(Duration::from_millis(1));
             }
         }
+        tensorcol::io::discard_unfinished();
     });
 }
 
