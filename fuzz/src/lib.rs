@@ -1,16 +1,14 @@
 //! What the fuzz targets share.
 
-use std::panic;
-use std::sync::Once;
-
 use tensorcol::dataset::Dataset;
-use tensorcol::io::{ReadOptions, Table, is_decoding};
+use tensorcol::io::{ReadOptions, Table};
 
 /// A valid file of a few bytes can hold billions of rows.
 const MOST_BATCHES: usize = 64;
 
 /// Reads `bytes` as a file with this extension. Errors are fine; panics and invalid arrays are findings.
 pub fn read_file(extension: &str, bytes: &[u8]) {
+    #[cfg(fuzzing)]
     allow_panics_of_other_decoders();
     let file = tempfile::Builder::new().suffix(&format!(".{extension}")).tempfile().unwrap();
     std::fs::write(file.path(), bytes).unwrap();
@@ -22,7 +20,13 @@ pub fn read_file(extension: &str, bytes: &[u8]) {
 }
 
 /// libFuzzer aborts on any panic, but those inside other crates' decoders are caught and become errors.
+#[cfg(fuzzing)]
 fn allow_panics_of_other_decoders() {
+    use std::panic;
+    use std::sync::Once;
+
+    use tensorcol::io::is_decoding;
+
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let abort = panic::take_hook();

@@ -42,7 +42,7 @@ impl Reading {
         let options = self.options();
         let tables = Table::open(paths, &options).map(|table| vec![table]).or_else(|refusal| {
             let members = match paths {
-                [path] if self.member.is_none() => io::members(path, &options).unwrap_or_default(),
+                [path] if self.member.is_none() => io::list_members(path, &options).unwrap_or_default(),
                 _ => Vec::new(),
             };
             let tables = members.iter().map(|name| Table::open(paths, &options.clone().with_member(name)));

@@ -102,6 +102,7 @@ fn describe(field: &Field) -> String {
             ty.dim_names().map_or(ty.to_string(), |names| format!("{ty} with the axes {names:?}"))
         }
         Ok(ty) if ty.rank() > 0 => format!("plain lists of {ty}"),
+        Ok(ty) if field.data_type().is_numeric() => ty.dtype().to_string(),
         _ => field.data_type().to_string(),
     }
 }

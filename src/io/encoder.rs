@@ -23,12 +23,6 @@ use crate::types::metadata::{LABELS, others};
 
 const DEFAULT_PART_BYTES: usize = 512 << 20;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Target {
-    File,
-    Folder,
-}
-
 /// What a path and its options say about the files of an output.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Layout {
@@ -39,17 +33,13 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// Without a `target`, the path and the option `part_size` decide between a file and a folder.
-    pub(super) fn new(path: &Path, options: &WriteOptions, target: Option<Target>) -> Result<Self> {
+    /// Unless `as_folder` is set, the path and the option `part_size` decide between a file and a folder.
+    pub(super) fn new(path: &Path, options: &WriteOptions, as_folder: bool) -> Result<Self> {
         ensure!(!path.as_os_str().is_empty(), Value, "the output path is empty");
         let mut unread = options.unread()?;
         naming(path, || {
             let part_bytes = unread.text("part_size").map(|size| parse_size(&size)).transpose()?;
-            let is_folder = match target {
-                Some(target) => target == Target::Folder,
-                None => part_bytes.is_some() || names_folder(path)?,
-            };
-            ensure!(is_folder || part_bytes.is_none(), Value, "the option part_size needs a folder, not one file");
+            let is_folder = as_folder || part_bytes.is_some() || names_folder(path)?;
             let format = match unread.value("format")? {
                 Some(format) => format,
                 None if is_folder => Format::from_path(path).unwrap_or(Format::Parquet),
@@ -69,6 +59,7 @@ impl Layout {
     }
 
     /// Refuses options and columns that the format does not take, without touching the output.
+    #[cfg(feature = "cluster")]
     pub(super) fn check(&self, given: &Schema) -> Result<()> {
         self.sink(OutputFile::Local(tempfile::tempfile()?), stored_schema(given)?).map(drop)
     }

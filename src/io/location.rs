@@ -19,14 +19,12 @@ pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
 
 /// Whether `path` ends in a slash, or is a folder already. In S3 a folder is a prefix of some key.
 pub(crate) fn names_folder(path: &Path) -> Result<bool> {
-    if path.to_string_lossy().ends_with(is_separator) {
-        return Ok(true);
-    }
+    let has_slash = path.to_string_lossy().ends_with(is_separator);
     #[cfg(feature = "s3")]
     if is_s3(path) {
-        return super::s3::Address::parse(path)?.is_folder();
+        return Ok(has_slash || super::s3::Address::parse(path)?.is_folder()?);
     }
-    require_local(path).map(|()| path.is_dir())
+    require_local(path).map(|()| has_slash || path.is_dir())
 }
 
 /// Refuses a URL, which the operating system would take for a folder with a colon in its name.

@@ -2,7 +2,7 @@
 //!
 //! A [`Table`] reads files, folders and globs of any [`Format`] as record batches with standard tensor fields.
 //! A [`Writer`] makes an output that appears whole or not at all.
-//! With the cargo feature `s3`, any path may be `s3://bucket/key`. All calls block, and work inside an async runtime too.
+//! With the cargo feature `s3`, any path may be `s3://bucket/key`. Calls block, inside an async runtime too.
 //!
 //! ```
 //! use tensorcol::io::{ReadOptions, Table, WriteOptions, Writer};
@@ -18,7 +18,6 @@
 //! ```
 
 pub(crate) mod agreement;
-#[cfg_attr(not(feature = "cluster"), allow(dead_code, reason = "only a cluster checks an output ahead of its rows"))]
 mod encoder;
 mod format;
 pub(crate) mod formats;
@@ -47,13 +46,15 @@ pub use format::Format;
 pub use formats::text_writer::TextWriter;
 #[cfg(fuzzing)]
 pub use guard::is_decoding;
+#[cfg(feature = "cluster")]
+pub(crate) use location::absolute;
 #[cfg(feature = "sql")]
-pub(crate) use location::{absolute, is_s3, names_folder};
+pub(crate) use location::{is_s3, names_folder};
 pub use options::{ReadOptions, WriteOptions, parse_size};
 #[cfg(feature = "cluster")]
 pub(crate) use shared::{Delivery, Inbox, InboxWriter, SharedFolder};
 pub use source::Batches;
 pub use staging::write_file;
-pub use table::{Table, list_files, members};
+pub use table::{Table, list_files, list_members};
 pub use unfinished::discard_unfinished;
 pub use writer::{Prepared, Writer};

@@ -22,11 +22,6 @@ macro_rules! settings {
                 self
             }
 
-            /// Names the member of an `.npz` or safetensors file.
-            pub fn with_member(self, member: impl Display) -> Self {
-                self.with("member", member)
-            }
-
             pub(crate) fn unread(&self) -> Result<Options> {
                 Options::from_pairs(self.0.iter().map(|(name, value)| (name.as_str(), value.as_str())))
             }
@@ -46,6 +41,13 @@ macro_rules! settings {
 settings! {
     /// How to read files. It parses from text such as `format=svmlight, width=8, base=0`.
     ReadOptions
+}
+
+impl ReadOptions {
+    /// Names the one member to read of an `.npz` or safetensors file.
+    pub fn with_member(self, member: impl Display) -> Self {
+        self.with("member", member)
+    }
 }
 
 settings! {

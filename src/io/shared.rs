@@ -6,7 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use serde::{Deserialize, Serialize};
 
-use super::encoder::{Encoder, Layout, Target};
+use super::encoder::{Encoder, Layout};
 use super::guard::naming;
 use super::staging::{Area, Staged, Staging};
 use super::{Prepared, WriteOptions};
@@ -23,21 +23,16 @@ pub(crate) struct SharedFolder {
 impl SharedFolder {
     /// A folder of parts.
     pub(crate) fn create(path: impl AsRef<Path>, schema: SchemaRef, options: &WriteOptions) -> Result<Self> {
-        Self::start(path.as_ref(), schema, options, Some(Target::Folder))
+        Self::start(path.as_ref(), schema, options, true)
     }
 
-    /// One file, which takes exactly one delivery.
-    pub(crate) fn create_file(path: impl AsRef<Path>, schema: SchemaRef, options: &WriteOptions) -> Result<Self> {
-        Self::start(path.as_ref(), schema, options, Some(Target::File))
-    }
-
-    /// Whichever a [`Writer`](super::Writer) would make.
+    /// Whichever a [`Writer`](super::Writer) would make. One file takes exactly one delivery.
     pub(crate) fn for_output(path: impl AsRef<Path>, schema: SchemaRef, options: &WriteOptions) -> Result<Self> {
-        Self::start(path.as_ref(), schema, options, None)
+        Self::start(path.as_ref(), schema, options, false)
     }
 
-    fn start(path: &Path, schema: SchemaRef, options: &WriteOptions, form: Option<Target>) -> Result<Self> {
-        let layout = Layout::new(path, options, form)?;
+    fn start(path: &Path, schema: SchemaRef, options: &WriteOptions, as_folder: bool) -> Result<Self> {
+        let layout = Layout::new(path, options, as_folder)?;
         naming(path, || {
             layout.check(&schema)?;
             let staging = Staging::new(path, layout.kind(true))?;
@@ -53,9 +48,9 @@ impl SharedFolder {
         self.inbox.clone()
     }
 
-    /// Makes the files of `deliveries` the output, in that order. Parts without rows are left out, but for one if all are.
+    /// Makes the files of `deliveries` the output, in that order. Empty parts are left out, unless all are empty.
     pub(crate) fn prepare(mut self, mut deliveries: Vec<Delivery>) -> Result<Prepared> {
-        let (count, rows) = (deliveries.len(), deliveries.iter().map(Delivery::rows).sum());
+        let (count, rows) = (deliveries.len(), deliveries.iter().map(|delivery| delivery.rows).sum());
         if self.is_folder() {
             deliveries.retain(|delivery| delivery.rows > 0);
             if deliveries.is_empty() {
@@ -79,11 +74,6 @@ pub(crate) struct Inbox {
 }
 
 impl Inbox {
-    /// The output, as the user named it.
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// Each writer has names of its own, so a task may run twice.
     pub(crate) fn writer(&self, schema: SchemaRef) -> Result<InboxWriter> {
         Encoder::new(&self.path, self.layout.clone(), schema, &self.area).map(InboxWriter)
@@ -108,10 +98,4 @@ impl InboxWriter {
 pub(crate) struct Delivery {
     files: Vec<Staged>,
     rows: usize,
-}
-
-impl Delivery {
-    pub(crate) fn rows(&self) -> usize {
-        self.rows
-    }
 }

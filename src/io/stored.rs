@@ -54,11 +54,10 @@ impl StoredFile {
     }
 
     /// Its name, size and version, as any process that finds the same file sees them.
-    #[cfg(feature = "sql")]
+    #[cfg(feature = "cluster")]
     pub(super) fn identity(&self) -> String {
         let version = match &*self.place {
             Place::Local(_, version) => format!("{:?}", version.and_then(|version| version.modified)),
-            #[cfg(feature = "s3")]
             Place::S3(object) => object.tag.as_deref().unwrap_or_default().trim_matches('"').into(),
         };
         format!("{:?} {} {version}", self.path.file_name(), self.len())

@@ -37,7 +37,7 @@ impl TableFile {
 ///
 /// # Errors
 /// If the file is missing or damaged.
-pub fn members(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<String>> {
+pub fn list_members(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<String>> {
     let path = path.as_ref();
     let Some(format) = options.unread()?.value("format")?.or_else(|| Format::from_path(path)) else {
         return Ok(Vec::new());
@@ -52,6 +52,7 @@ pub fn members(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<Stri
 ///
 /// # Errors
 /// If there are none.
+#[doc(hidden)]
 pub fn list_files(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<PathBuf>> {
     let (path, format) = (path.as_ref(), options.unread()?.value("format")?);
     let listed = attempt(path, || listing::list(path, format))?;
@@ -123,7 +124,7 @@ impl Table {
     }
 
     /// The same in every process that opens the same versions of the same files.
-    #[cfg(feature = "sql")]
+    #[cfg(feature = "cluster")]
     pub(crate) fn fingerprint(&self) -> u64 {
         let hash = |before, file: &TableFile| twox_hash::XxHash64::oneshot(before, file.stored.identity().as_bytes());
         self.files.iter().fold(0, hash)

@@ -8,7 +8,13 @@ use crate::Result;
 /// It has nobody to tell of a failure, and what stays behind is hidden.
 pub(super) type Undo = Box<dyn FnOnce() + Send>;
 
-static ALL: Mutex<Vec<Weak<Mutex<Option<Undo>>>>> = Mutex::new(Vec::new());
+struct Work {
+    /// A forked child must leave its parent's outputs alone.
+    process: u32,
+    undo: Mutex<Option<Undo>>,
+}
+
+static ALL: Mutex<Vec<Weak<Work>>> = Mutex::new(Vec::new());
 
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -23,13 +29,13 @@ pub fn discard_unfinished() {
     std::iter::from_fn(newest).filter_map(|work| work.upgrade()).for_each(|work| drop(Unfinished(work)));
 }
 
-pub(super) struct Unfinished(Arc<Mutex<Option<Undo>>>);
+pub(super) struct Unfinished(Arc<Work>);
 
 impl Unfinished {
     /// Runs `start`, which no discard can cut in two.
     pub(super) fn begin<T>(start: impl FnOnce() -> Result<(T, Undo)>) -> Result<(T, Self)> {
-        let work = Self(Arc::default());
-        let mut slot = lock(&work.0);
+        let work = Self(Arc::new(Work { process: std::process::id(), undo: Mutex::default() }));
+        let mut slot = lock(&work.0.undo);
         let mut all = lock(&ALL);
         all.retain(|other| other.strong_count() > 0);
         all.push(Arc::downgrade(&work.0));
@@ -42,7 +48,7 @@ impl Unfinished {
 
     /// Makes a discard wait. It is an error if one came first.
     pub(super) fn hold(&self) -> Result<Held<'_>> {
-        let slot = lock(&self.0);
+        let slot = lock(&self.0.undo);
         ensure!(slot.is_some(), Io, "the output was discarded");
         Ok(Held(slot))
     }
@@ -55,7 +61,10 @@ impl Unfinished {
 
 impl Drop for Unfinished {
     fn drop(&mut self) {
-        let mut slot = lock(&self.0);
+        if self.0.process != std::process::id() {
+            return;
+        }
+        let mut slot = lock(&self.0.undo);
         if let Some(undo) = slot.take() {
             undo();
         }

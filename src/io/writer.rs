@@ -31,7 +31,7 @@ impl Writer {
     /// If the format cannot hold the columns, an option is wrong, or the folder holds other data.
     pub fn create(path: impl AsRef<Path>, schema: SchemaRef, options: &WriteOptions) -> Result<Self> {
         let path = path.as_ref();
-        let layout = Layout::new(path, options, None)?;
+        let layout = Layout::new(path, options, false)?;
         let staging = naming(path, || Staging::new(path, layout.kind(false)))?;
         Ok(Self { encoder: Encoder::new(path, layout, schema, &staging.area)?, staging })
     }

@@ -26,7 +26,8 @@ use crate::array::respell::holds_tensors;
 use crate::io::{Format, ReadOptions, list_files};
 use crate::types::metadata::LABELS;
 
-pub(crate) const FOREIGN_STORE: &str = "only DataFusion's own readers and writers can use this store; ours take local paths, and s3:// if no store is registered";
+pub(crate) const FOREIGN_STORE: &str =
+    "only DataFusion's own readers can use this store; ours take local paths, and s3:// without a registered store";
 
 /// Wraps a catalog list, a catalog or a schema.
 #[derive(Debug)]
@@ -195,9 +196,4 @@ fn as_declared(files: Arc<dyn TableProvider>, command: &CreateExternalTable) -> 
     };
     let columns = command.schema.fields().iter().map(column).collect::<Result<Vec<_>>>()?;
     Ok(Arc::new(ViewTable::new(scan.project(columns)?.build()?, command.definition.clone())))
-}
-
-/// The path that a location names on this machine, or `None` for another store.
-pub(crate) fn local_path(location: &str) -> Option<&str> {
-    location.strip_prefix("file://").or((!location.contains("://")).then_some(location))
 }

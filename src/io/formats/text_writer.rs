@@ -40,7 +40,7 @@ pub(super) enum Style {
 /// let grid = TensorArray::from_json("[[1, 2], [3, 4]]", None)?;
 /// let schema = Arc::new(Schema::new(vec![grid.to_field("grid")]));
 /// let mut text = Vec::new();
-/// let mut writer = TextWriter::new(&mut text, schema.clone(), Format::JsonLines)?;
+/// let mut writer = TextWriter::try_new(&mut text, schema.clone(), Format::JsonLines)?;
 /// writer.write(&RecordBatch::try_new(schema, vec![grid.to_arrow()?])?)?;
 /// writer.finish()?;
 /// assert_eq!(text, b"{\"grid\": [[1, 2], [3, 4]]}\n");
@@ -58,7 +58,7 @@ impl<W: Write> TextWriter<W> {
     ///
     /// # Errors
     /// If `format` is neither JSON Lines nor CSV, or if two columns of JSON Lines have the same name.
-    pub fn new(out: W, schema: SchemaRef, format: Format) -> Result<Self> {
+    pub fn try_new(out: W, schema: SchemaRef, format: Format) -> Result<Self> {
         match format {
             Format::JsonLines => Self::with_style(out, schema, Style::JsonLines { exact: false }),
             Format::Csv => Self::with_style(out, schema, Style::Csv { escape_formulas: false }),
@@ -82,6 +82,9 @@ impl<W: Write> TextWriter<W> {
     }
 
     /// Writes the rows of `batch`.
+    ///
+    /// # Errors
+    /// If its columns are not those of the schema, a value has no form as text, or the output refuses.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let (fields, columns) = (self.schema.fields(), batch.columns());
         let alike = fields.len() == columns.len()

@@ -182,6 +182,7 @@ impl Deposit {
 ///
 /// # Errors
 /// If `path` is a folder, or the storage refuses. An earlier file then stays as it was.
+#[doc(hidden)]
 pub fn write_file(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
     naming(path.as_ref(), || {
         let mut staging = Staging::new(path.as_ref(), Kind { parts: None, is_shared: false })?;

@@ -41,8 +41,9 @@ pub(crate) fn stock_location(location: &str, runtime: &RuntimeEnv) -> Result<Str
 
 /// Like [`stock_location`], for reading. DataFusion has no globs in a store, so a glob becomes its files.
 pub(super) fn stock_inputs(location: &str, format: &str, runtime: &RuntimeEnv) -> Result<Vec<String>> {
-    if !is_own_s3(location, runtime) || !location.contains(['*', '?', '[']) || location.ends_with('/') {
-        return Ok(vec![stock_location(location, runtime)?]);
+    let literal = stock_location(location, runtime)?;
+    if !is_own_s3(location, runtime) || !location.contains(['*', '?', '[']) || literal.ends_with('/') {
+        return Ok(vec![literal]);
     }
     let files = list_files(location, &ReadOptions::default().with("format", format))?;
     Ok(files.iter().map(|file| escape(&file.to_string_lossy())).collect())
@@ -53,7 +54,9 @@ fn escape(location: &str) -> String {
         '%' | '#' | '?' | ' ' | '\\' => format!("%{:02X}", letter as u8),
         other => other.into(),
     };
-    location.chars().map(escape).collect()
+    let url: String = location.chars().map(escape).collect();
+    // A URL may start with a space and a path in S3 may not, so a plan that is analysed again is not escaped twice.
+    if url == location { url } else { format!(" {url}") }
 }
 
 /// The same runtime, in which a bucket without a registered store is reached as the AWS variables say.

@@ -120,7 +120,7 @@ fn files_that_differ_are_refused_with_both_named() {
         (square.clone(), tensor_batch(&grid(&[8, 8]).with_dim_names(["y", "x"]).unwrap()), ["[8, 8]", "\"y\", \"x\""]),
         (square, ids([0]), ["[\"t\"]", "[\"id\"]"]),
         (labelled("cat"), labelled("dog"), ["cat", "dog"]),
-        (ids([0]), batch(vec![plain("id", Arc::new(Int32Array::from(vec![0])))]), ["Int64", "Int32"]),
+        (ids([0]), batch(vec![plain("id", Arc::new(Int32Array::from(vec![0])))]), ["expected int64", "found int32"]),
     ];
     for (first, second, [expected, found]) in cases {
         store(&folder.path().join("a.arrow"), &first);

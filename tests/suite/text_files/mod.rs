@@ -33,7 +33,7 @@ impl Scratch {
 /// The rows of a file as JSON Lines.
 fn rows_at(path: &Path, options: &str) -> Result<Vec<String>> {
     let (table, mut text) = (Table::open([path], &options.parse()?)?, Vec::new());
-    let mut writer = TextWriter::new(&mut text, table.schema(), Format::JsonLines)?;
+    let mut writer = TextWriter::try_new(&mut text, table.schema(), Format::JsonLines)?;
     table.read().try_for_each(|batch| writer.write(&batch?))?;
     writer.finish()?;
     Ok(String::from_utf8(text).unwrap().lines().map(String::from).collect())

@@ -10,7 +10,7 @@ use super::{Column, assert_refused, batch, plain, tensors, write};
 
 fn print(batch: &RecordBatch, format: Format) -> tensorcol::Result<String> {
     let mut text = Vec::new();
-    let mut writer = TextWriter::new(&mut text, batch.schema(), format)?;
+    let mut writer = TextWriter::try_new(&mut text, batch.schema(), format)?;
     writer.write(batch)?;
     writer.finish()?;
     Ok(String::from_utf8(text).unwrap())
@@ -106,6 +106,6 @@ fn what_cannot_be_printed_is_refused() {
     let number = || plain("a", Int8, &["1"]);
     assert_refused(print(&batch([number(), number()]), Format::JsonLines), "the name \"a\" twice");
     assert_refused(print(&batch([number()]), Format::Npy), "expected JSON Lines or CSV");
-    let mut writer = TextWriter::new(Vec::new(), batch([number()]).schema(), Format::Csv).unwrap();
+    let mut writer = TextWriter::try_new(Vec::new(), batch([number()]).schema(), Format::Csv).unwrap();
     assert_refused(writer.write(&batch([number(), number()])), "expected the columns");
 }
