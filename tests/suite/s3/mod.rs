@@ -1,1 +1,17 @@
-//! Tests.
+//! Object storage, against SeaweedFS on loopback.
+
+#[cfg(feature = "cli")]
+mod commands;
+#[cfg(all(unix, feature = "cli"))]
+mod failures;
+#[cfg(unix)]
+mod library;
+#[cfg(unix)]
+mod proxy;
+#[cfg(unix)]
+mod requests;
+mod server;
+#[cfg(feature = "sql")]
+mod sessions;
+
+pub(crate) use server::Server;
