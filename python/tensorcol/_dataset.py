@@ -50,7 +50,9 @@ class Dataset:
     ) -> None:
         paths = [os.fspath(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
         # A worker may have another working directory. Joining keeps the meaning of links and of a last slash.
-        absolute = [each if "://" in each else os.path.join(os.getcwd(), each) for each in paths]
+        absolute = [
+            each if "://" in each or each.startswith("s3:") else os.path.join(os.getcwd(), each) for each in paths
+        ]
         self._arguments = absolute, option_text(options), bounds, label_names
         self._keys: list[list[_KeyItem]] = []
         self._opened: tuple[int, _native.Dataset] | None = None
@@ -122,6 +124,16 @@ class Dataset:
         rows, items[place] = items[place], slice(None)
         return batch_value(self.view(*items)._take(rows))
 
+    def __contains__(self, path: object) -> bool:
+        """Whether there is a column with this name or path."""
+        if not isinstance(path, str):
+            raise TypeError(f"`in` tests for a column, so it expected a name, but got {type(path).__name__}")
+        try:
+            self.view(path)
+        except LookupError:
+            return False
+        return True
+
     def _take(self, rows: Any) -> _native.Array:
         return self._unwrapped(self._native_view().take(positions(rows, len(self)).tolist()))
 
@@ -149,8 +161,12 @@ class Dataset:
         """
         plan = _Epoch(size, seed, epoch, order, drop_last, rank, world_size, start, prefetch_bytes)
         for name, value in vars(plan).items():
-            if isinstance(value, int) and value < 0:
-                raise ValueError(f"expected a {name} of 0 or more, but got {value}")
+            if name in ("order", "drop_last") or (name, value) == ("prefetch_bytes", None):
+                continue
+            if not hasattr(value, "__index__"):
+                raise TypeError(f"expected an integer for {name}, but got {value!r}")
+            if not 0 <= value < 2**64:
+                raise ValueError(f"expected a {name} of 0 or more and below 2**64, but got {value}")
         return Batches(self, plan)
 
     def __repr__(self) -> str:

@@ -112,3 +112,14 @@ def test_a_mask_picks_rows(digits_path, digits):
     np.testing.assert_array_equal(dataset[pa.array(mask)]["image"], digits["image"][mask])
     with pytest.raises(IndexError, match="mask of 5"):
         dataset["id", mask[:5]]
+
+
+def test_in_tests_for_a_column_and_batches_take_integers(digits_path):
+    dataset = tc.Dataset(digits_path)
+    assert "id" in dataset and "absent" not in dataset
+    with pytest.raises(TypeError, match="tests for a column"):
+        assert 3 in dataset
+    with pytest.raises(TypeError, match="integer for seed, but got None"):
+        dataset.batches(2, seed=None)
+    with pytest.raises(ValueError, match="seed of 0 or more and below"):
+        dataset.batches(2, seed=2**64)
