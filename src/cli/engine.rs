@@ -1,7 +1,9 @@
 //! The threads, the memory and the one SQL session of the process.
 
+use std::convert::Infallible;
 use std::num::NonZero;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::Args;
 use datafusion::prelude::SessionContext;
@@ -9,12 +11,13 @@ use tensorcol::sql::{self, SessionOptions};
 use tokio::runtime::Builder;
 
 use super::failure::Result;
-use super::progress;
+use super::{cluster, progress};
 
 /// As much as a main thread has, since planning recurses as deep as a query nests.
 pub const STACK_BYTES: usize = 8 << 20;
 
 static SESSION: OnceLock<SessionContext> = OnceLock::new();
+static SCANS_ELSEWHERE: AtomicBool = AtomicBool::new(false);
 
 #[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "Resources")]
@@ -25,6 +28,14 @@ pub struct Resources {
     /// Memory for shuffling, sorting, joining and grouping, such as 512MB; the rest goes to disk
     #[arg(long, global = true, value_name = "SIZE", value_parser = tensorcol::io::parse_size)]
     memory_limit: Option<usize>,
+    /// Run the job on the cluster of this scheduler
+    #[arg(long, global = true, value_name = "HOST:PORT", value_parser = lasting)]
+    cluster: Option<&'static str>,
+}
+
+/// Text that lasts as long as the process can be copied.
+fn lasting(text: &str) -> std::result::Result<&'static str, Infallible> {
+    Ok(String::from(text).leak())
 }
 
 impl Resources {
@@ -32,13 +43,25 @@ impl Resources {
         self.threads.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from)
     }
 
+    pub fn memory_limit(self) -> Option<usize> {
+        self.memory_limit
+    }
+
+    pub fn cluster(self) -> Option<&'static str> {
+        self.cluster
+    }
+
     /// The session is never dropped: [`remove_spill_files`] is all the teardown that it needs.
     pub fn session(self) -> Result<&'static SessionContext> {
         let mut options = SessionOptions::default().with_threads(self.threads());
-        if let Some(bytes) = self.memory_limit {
+        if let Some(bytes) = self.memory_limit() {
             options = options.with_memory_limit(bytes);
         }
         let session = sql::session_with(&options)?;
+        if let Some(scheduler) = self.cluster {
+            cluster::install(&session, scheduler)?;
+            SCANS_ELSEWHERE.store(true, Ordering::Relaxed);
+        }
         Ok(SESSION.get_or_init(|| session))
     }
 
@@ -46,7 +69,7 @@ impl Resources {
     pub fn block_on<T>(self, job: impl Future<Output = Result<T>>) -> Result<T> {
         let threads = self.threads();
         let mut builder = if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
-        let runtime = builder.worker_threads(threads).thread_stack_size(STACK_BYTES).enable_time().build()?;
+        let runtime = builder.worker_threads(threads).thread_stack_size(STACK_BYTES).enable_all().build()?;
         let outcome = runtime.block_on(job);
         runtime.shutdown_background();
         outcome
@@ -55,7 +78,7 @@ impl Resources {
 
 /// Shows how far the session's scans have come, counting from now.
 pub fn show_progress(session: &SessionContext) {
-    if let Some(scans) = sql::progress(session) {
+    if let Some(scans) = sql::progress(session).filter(|_| !SCANS_ELSEWHERE.load(Ordering::Relaxed)) {
         scans.reset();
         progress::show(move || (scans.rows_read(), scans.rows_expected()));
     }

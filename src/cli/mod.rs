@@ -1,6 +1,6 @@
 //! The commands, which use nothing but the library's public interface.
 
-mod depth;
+mod cluster;
 mod diff;
 mod ending;
 mod engine;
@@ -47,6 +47,10 @@ enum Command {
     Diff(diff::Diff),
     /// Draw a column as a contact sheet of images or as a heat map
     Show(show::Show),
+    /// Coordinate a cluster, until Ctrl-C
+    Scheduler(cluster::Scheduler),
+    /// Work for a cluster's scheduler, until Ctrl-C
+    Executor(cluster::Executor),
     /// Print a script that makes a shell complete these commands and flags
     Completions {
         /// The shell that is to run the script
@@ -57,7 +61,16 @@ enum Command {
 impl Command {
     /// Gives the exit status.
     fn run(self, resources: Resources) -> Result<i32> {
-        ending::watch_signals()?;
+        // Servers answer signals themselves.
+        if !matches!(self, Self::Scheduler(_) | Self::Executor(_)) {
+            ending::watch_signals()?;
+        }
+        if resources.cluster().is_some() {
+            cluster::check_feature()?;
+            if matches!(self, Self::Inspect(_) | Self::Diff(_) | Self::Show(_)) {
+                output::tell("note: this command reads its files on this machine, and not on the cluster");
+            }
+        }
         match self {
             Self::Sql(sql) => sql.run(resources)?,
             Self::Inspect(inspect) => inspect.run(resources)?,
@@ -66,6 +79,8 @@ impl Command {
             Self::Split(split) => split.run(resources)?,
             Self::Diff(diff) => return diff.run(resources).map(|same| i32::from(!same)),
             Self::Show(show) => show.run(resources)?,
+            Self::Scheduler(scheduler) => scheduler.run(resources)?,
+            Self::Executor(executor) => executor.run(resources)?,
             Self::Completions { shell } => print_completions(shell)?,
         }
         Ok(0)

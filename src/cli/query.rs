@@ -18,7 +18,7 @@ use super::engine::{self, Resources};
 use super::failure::{Failure, Result};
 use super::output::{self, Output, counted};
 use super::table::ResultTable;
-use super::{depth, progress, shell};
+use super::{progress, shell};
 
 #[derive(Args)]
 pub struct Sql {
@@ -77,7 +77,7 @@ impl Sql {
 
 /// Runs statements in turn until one fails. A closed pipe ends the printing, but later statements still write files.
 pub async fn run_script(session: &SessionContext, script: &str, printing: Printing, output: &Output) -> Result<()> {
-    for statement in depth::checked(sql::statements(session, script.trim_start_matches('\u{feff}'))?)? {
+    for statement in sql::statements(session, script.trim_start_matches('\u{feff}'))? {
         if output.is_cancelled() {
             break;
         }
@@ -123,7 +123,7 @@ async fn print_table(mut batches: SendableRecordBatchStream, max_rows: usize, ou
 }
 
 async fn print_text(mut batches: SendableRecordBatchStream, format: Format, output: &Output) -> Result<()> {
-    let mut writer = TextWriter::new(output, batches.schema(), format)?;
+    let mut writer = TextWriter::try_new(output, batches.schema(), format)?;
     while output.is_wanted()
         && let Some(batch) = batches.try_next().await?
     {

@@ -10,7 +10,7 @@ use clap::Args;
 use datafusion::catalog::TableProvider;
 use datafusion::prelude::{DataFrame, SessionContext};
 use tensorcol::compute::Order;
-use tensorcol::io::WriteOptions;
+use tensorcol::io::{self, ReadOptions, WriteOptions};
 use tensorcol::sql::{self, ShuffleOptions, SplitOptions};
 
 use super::engine::{self, Resources};
@@ -181,13 +181,22 @@ impl Split {
 
 /// The names of the data files in `folder` that are neither new parts nor inputs.
 fn other_data(folder: &Path, parts: &[(String, usize)], inputs: &[PathBuf]) -> Vec<OsString> {
-    let files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let files: Vec<PathBuf> = match fs::read_dir(folder) {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        Err(_) => {
+            let in_store = io::list_files(folder, &ReadOptions::default()).unwrap_or_default();
+            let entry = |file: &PathBuf| file.ancestors().find(|path| path.parent() == Some(folder)).map(Into::into);
+            in_store.iter().filter_map(entry).collect()
+        }
+    };
     let is_part = |path: &Path| parts.iter().any(|(name, _)| path.file_stem().is_some_and(|stem| stem == &**name));
-    let inputs: Vec<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
-    let is_input = |path: &Path| path.canonicalize().is_ok_and(|path| inputs.contains(&path));
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+    let inputs: Vec<_> = inputs.iter().map(|input| real(input)).collect();
+    let is_input = |path: &Path| inputs.contains(&real(path));
     let is_like_a_part = |path: &Path| files.iter().any(|part| is_part(part) && part.extension() == path.extension());
     let others = files.iter().filter(|path| !is_part(path) && is_like_a_part(path) && !is_input(path));
     let mut names: Vec<_> = others.filter_map(|path| path.file_name()).map(OsString::from).collect();
     names.sort();
+    names.dedup();
     names
 }

@@ -7,6 +7,7 @@ use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TransformedResult};
 use datafusion::common::{Column, internal_err};
 use datafusion::error::Result;
+use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, LogicalPlan, Projection, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
     Signature, Volatility,
@@ -14,6 +15,7 @@ use datafusion::logical_expr::{
 use datafusion::optimizer::AnalyzerRule;
 
 use super::branches::adopt_literals;
+use super::catalog::stock_location;
 use super::describe::{describe, lists_columns, with_plain_types};
 use super::guard::rewrite_exprs;
 use crate::array::respell::respell_array;
@@ -117,7 +119,7 @@ impl AnalyzerRule for Enter {
 
 /// Gives results the standard extension types.
 #[derive(Debug)]
-pub(crate) struct Leave;
+pub(crate) struct Leave(pub Arc<RuntimeEnv>);
 
 impl AnalyzerRule for Leave {
     fn name(&self) -> &str {
@@ -126,9 +128,10 @@ impl AnalyzerRule for Leave {
 
     fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
         match plan {
-            LogicalPlan::Copy(copy) => super::copy::take_over(&copy)?.map(Ok).unwrap_or_else(|| {
+            LogicalPlan::Copy(copy) => super::copy::take_over(&copy, &self.0)?.map(Ok).unwrap_or_else(|| {
                 let input = Arc::new(in_form(LogicalPlan::clone(&copy.input), Form::Standard)?.data);
-                Ok(LogicalPlan::Copy(datafusion::logical_expr::dml::CopyTo { input, ..copy }))
+                let output_url = stock_location(&copy.output_url, &self.0)?;
+                Ok(LogicalPlan::Copy(datafusion::logical_expr::dml::CopyTo { input, output_url, ..copy }))
             }),
             LogicalPlan::DescribeTable(table) => describe(table),
             LogicalPlan::Analyze(mut analyze) if matches!(*analyze.input, LogicalPlan::Copy(_)) => {

@@ -24,11 +24,11 @@ use crate::functions;
 
 /// The codec that datafusion-proto needs for plans of a tensorcol session. Both ends must run the same release.
 pub fn codec() -> Arc<dyn PhysicalExtensionCodec> {
-    Arc::new(Codec)
+    Arc::new(Codec::with([]))
 }
 
 #[derive(Debug)]
-struct Codec;
+pub(crate) struct Codec(Vec<Coding>);
 
 #[derive(Serialize, Deserialize)]
 struct Envelope {
@@ -38,41 +38,63 @@ struct Envelope {
     schema: Vec<u8>,
 }
 
-const RELEASE: &str = env!("CARGO_PKG_VERSION");
+pub(crate) const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
-fn garbled(error: serde_json::Error) -> datafusion::error::DataFusionError {
+pub(crate) fn garbled(error: serde_json::Error) -> datafusion::error::DataFusionError {
     internal_datafusion_err!("cannot pass a tensorcol plan on: {error}")
 }
 
-macro_rules! operators {
-    ($($stage:ty),+) => {
-        fn stage_of(plan: &Plan) -> Result<serde_json::Value> {
-            $(if let Some(operator) = plan.downcast_ref::<Operator<$stage>>() {
-                return serde_json::to_value(&operator.stage).map_err(garbled);
-            })+
-            internal_err!("{} is no operator of tensorcol", plan.name())
-        }
-
-        fn operator_of(name: &str, stage: serde_json::Value, schema: SchemaRef, inputs: Vec<Plan>) -> Result<Plan> {
-            match name {
-                $(<$stage>::NAME => Ok(Operator::<$stage>::plan(serde_json::from_value(stage).map_err(garbled)?, schema, inputs)),)+
-                other => internal_err!("{other} is no operator of tensorcol"),
-            }
-        }
-    };
+/// How the operator of one stage travels.
+#[derive(Debug)]
+pub(crate) struct Coding {
+    name: &'static str,
+    encode: fn(&Plan) -> Option<serde_json::Result<serde_json::Value>>,
+    decode: fn(serde_json::Value, SchemaRef, Vec<Plan>) -> serde_json::Result<Plan>,
 }
 
-operators!(Scan, InOrder, Relay, Write, Scatter, Arrange, ShuffleInside, Pack);
+impl Coding {
+    pub(crate) fn of<S: Stage>() -> Self {
+        Self {
+            name: S::NAME,
+            encode: |plan| plan.downcast_ref::<Operator<S>>().map(|operator| serde_json::to_value(&operator.stage)),
+            decode: |stage, schema, inputs| Ok(Operator::<S>::plan(serde_json::from_value(stage)?, schema, inputs)),
+        }
+    }
+}
+
+impl Codec {
+    /// For the operators of a session, and `more`.
+    pub(crate) fn with(more: impl IntoIterator<Item = Coding>) -> Self {
+        let own = [
+            Coding::of::<Scan>(),
+            Coding::of::<InOrder>(),
+            Coding::of::<Relay>(),
+            Coding::of::<Write>(),
+            Coding::of::<Scatter>(),
+            Coding::of::<Arrange>(),
+            Coding::of::<ShuffleInside>(),
+            Coding::of::<Pack>(),
+        ];
+        Self(own.into_iter().chain(more).collect())
+    }
+
+    pub(crate) fn coding(&self, operator: &str) -> Option<&Coding> {
+        self.0.iter().find(|coding| coding.name == operator)
+    }
+}
 
 impl PhysicalExtensionCodec for Codec {
     fn try_encode(&self, plan: Plan, buffer: &mut Vec<u8>, _: &dyn PhysicalProtoConverterExtension) -> Result<()> {
+        let Some(stage) = self.coding(plan.name()).and_then(|coding| (coding.encode)(&plan)) else {
+            return internal_err!("{} is no operator of tensorcol", plan.name());
+        };
         let schema = IpcSchemaEncoder::new()
             .with_dictionary_tracker(&mut DictionaryTracker::new(false))
             .schema_to_fb(&plan.schema())
             .finished_data()
             .to_vec();
         let envelope =
-            Envelope { release: RELEASE.into(), operator: plan.name().into(), stage: stage_of(&plan)?, schema };
+            Envelope { release: RELEASE.into(), operator: plan.name().into(), stage: stage.map_err(garbled)?, schema };
         serde_json::to_writer(buffer, &envelope).map_err(garbled)
     }
 
@@ -89,7 +111,10 @@ impl PhysicalExtensionCodec for Codec {
         }
         let schema = arrow::ipc::root_as_schema(&schema)
             .map_err(|error| internal_datafusion_err!("cannot read a plan's schema: {error}"))?;
-        operator_of(&operator, stage, arrow::ipc::convert::fb_to_schema(schema).into(), inputs.to_vec())
+        let Some(coding) = self.coding(&operator) else {
+            return internal_err!("{operator} is no operator of tensorcol");
+        };
+        (coding.decode)(stage, arrow::ipc::convert::fb_to_schema(schema).into(), inputs.to_vec()).map_err(garbled)
     }
 
     fn try_encode_udf(&self, function: &ScalarUDF, buffer: &mut Vec<u8>) -> Result<()> {

@@ -13,6 +13,7 @@ use datafusion::datasource::file_format::arrow::ArrowFormat;
 use datafusion::datasource::file_format::{FileFormat, FileFormatFactory};
 use datafusion::datasource::provider_as_source;
 use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::dml::{CopyTo, InsertOp};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableType};
@@ -21,7 +22,7 @@ use datafusion::prelude::DataFrame;
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
-use super::catalog::local_path;
+use super::catalog::own_path;
 use super::operator::{Operator, Plan, Stage};
 use crate::array::respell::holds_tensors;
 use crate::io::{WriteOptions, Writer};
@@ -40,7 +41,7 @@ fn writing(input: LogicalPlan, write: Write) -> Result<LogicalPlan> {
 }
 
 /// Our own plan for a COPY, unless it needs what only DataFusion's writers have.
-pub(crate) fn take_over(copy: &CopyTo) -> Result<Option<LogicalPlan>> {
+pub(crate) fn take_over(copy: &CopyTo, runtime: &RuntimeEnv) -> Result<Option<LogicalPlan>> {
     let format = match copy.file_type.get_ext().as_str() {
         "json" => "jsonl".into(),
         other => other.to_string(),
@@ -53,7 +54,7 @@ pub(crate) fn take_over(copy: &CopyTo) -> Result<Option<LogicalPlan>> {
         && ["parquet", "csv", "jsonl", "arrow"].contains(&format.as_str())
         && !settings().all(|(name, _)| is_shared(name));
     let ours = !needs_stock && copy.partition_by.is_empty() && format.parse::<crate::io::Format>().is_ok();
-    let Some(path) = local_path(&copy.output_url).filter(|_| ours) else { return Ok(None) };
+    let Some(path) = own_path(&copy.output_url, runtime).filter(|_| ours) else { return Ok(None) };
     let options = settings()
         .fold(WriteOptions::default().with("format", &format), |options, (name, value)| options.with(name, value));
     writing(LogicalPlan::clone(&copy.input), Write { path: path.into(), options }).map(Some)
@@ -71,7 +72,10 @@ impl GetExt for Extension {
 
 impl FileFormatFactory for Extension {
     fn create(&self, _: &dyn Session, _: &HashMap<String, String>) -> Result<Arc<dyn FileFormat>> {
-        not_impl_err!("{} files can be written to a local path only, and without PARTITIONED BY", self.0)
+        not_impl_err!(
+            "{} files cannot be written with PARTITIONED BY, nor to a store that only DataFusion knows",
+            self.0
+        )
     }
 
     /// The trait demands a format that cannot fail, and only listing tables, which never get here, would use it.
@@ -112,8 +116,8 @@ impl TableProvider for Output {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Write {
-    path: PathBuf,
-    options: WriteOptions,
+    pub path: PathBuf,
+    pub options: WriteOptions,
 }
 
 impl Stage for Write {
@@ -128,27 +132,37 @@ impl Stage for Write {
         let (Write { path, options }, input, schema) =
             (operator.stage.clone(), operator.inputs[0].clone(), operator.output_schema());
         let written = async move {
-            let mut writer = Writer::create(path, input.schema(), &options)?;
-            let (sender, mut receiver) = tokio::sync::mpsc::channel::<RecordBatch>(4);
-            // The thread only writes. Finishing is left to this task, so a failed or dropped query commits nothing.
-            let writing = tokio::task::spawn_blocking(move || {
-                while let Some(batch) = receiver.blocking_recv() {
-                    writer.write(&batch)?;
-                }
-                Ok::<_, crate::Error>(writer)
-            });
-            let fed = async move {
-                let mut batches = input.execute(0, context)?;
-                while let Some(batch) = batches.try_next().await?
-                    && sender.send(batch).await.is_ok()
-                {}
-                Ok::<_, DataFusionError>(())
-            };
-            let (fed, writer) =
-                (fed.await, writing.await.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?);
-            let rows = fed.and(writer.map_err(Into::into))?.finish()?;
-            Ok(RecordBatch::try_new(schema, vec![Arc::new(UInt64Array::from(vec![rows as u64]))])?)
+            let writer = Writer::create(path, input.schema(), &options)?;
+            count_batch(schema, feed(writer, Writer::write, input.execute(0, context)?).await?.finish()?)
         };
         Ok(Box::pin(RecordBatchStreamAdapter::new(operator.output_schema(), futures::stream::once(written))))
     }
+}
+
+/// The result of a COPY.
+pub(crate) fn count_batch(schema: SchemaRef, rows: usize) -> Result<RecordBatch> {
+    Ok(RecordBatch::try_new(schema, vec![Arc::new(UInt64Array::from(vec![rows as u64]))])?)
+}
+
+/// Writes all batches on another thread. Finishing is left to the caller, so a failed or dropped query commits nothing.
+pub(crate) async fn feed<W: Send + 'static>(
+    mut writer: W,
+    write: impl Fn(&mut W, &RecordBatch) -> crate::Result<()> + Send + 'static,
+    mut batches: SendableRecordBatchStream,
+) -> Result<W> {
+    let (sender, mut receiver) = tokio::sync::mpsc::channel::<RecordBatch>(4);
+    let writing = tokio::task::spawn_blocking(move || {
+        while let Some(batch) = receiver.blocking_recv() {
+            write(&mut writer, &batch)?;
+        }
+        Ok::<_, crate::Error>(writer)
+    });
+    let fed = async move {
+        while let Some(batch) = batches.try_next().await?
+            && sender.send(batch).await.is_ok()
+        {}
+        Ok::<_, DataFusionError>(())
+    };
+    let (fed, writer) = (fed.await, writing.await.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?);
+    fed.and(writer.map_err(Into::into))
 }

@@ -5,6 +5,8 @@ use std::sync::{Arc, Weak};
 
 use arrow::array::{Array, ArrayRef};
 use datafusion::error::DataFusionError;
+use datafusion::execution::TaskContext;
+use datafusion::sql::sqlparser::parser::ParserError;
 
 use crate::types::{Shown, tag};
 use crate::{Error, Layout};
@@ -20,6 +22,10 @@ pub fn describe_error(error: &DataFusionError) -> String {
     let message = match error.find_root() {
         DataFusionError::External(inner) => return without_tags(&inner.to_string()),
         DataFusionError::Plan(message) | DataFusionError::Execution(message) => message.clone(),
+        DataFusionError::SQL(error, _) => match &**error {
+            ParserError::ParserError(text) | ParserError::TokenizerError(text) => format!("SQL error: {text}"),
+            other => other.to_string(),
+        },
         other => other.strip_backtrace(),
     };
     let plain = without_tags(&message);
@@ -82,6 +88,18 @@ pub(crate) fn locate_in_table(error: Error, columns: &[ArrayRef]) -> Error {
         (Some(first), _) => error.map_row(|row| first + row),
         (None, Some(column)) => locate(error, column.len()),
         (None, None) => error.without_row(),
+    }
+}
+
+/// A setting for a task that has only a stretch of a table: the row at which that begins, if it is known.
+#[cfg_attr(not(feature = "cluster"), allow(dead_code, reason = "only a cluster has such tasks"))]
+pub(crate) struct Stretch(pub Option<usize>);
+
+/// Restates a row that was counted from the start of a task.
+pub(crate) fn locate_in_task(error: Error, context: &TaskContext) -> Error {
+    match context.session_config().get_extension::<Stretch>().map_or(Some(0), |stretch| stretch.0) {
+        Some(first) => error.map_row(|row| first + row),
+        None => error.without_row(),
     }
 }
 

@@ -123,7 +123,7 @@ fn is_needless_deal(plan: &Plan) -> bool {
     })
 }
 
-fn is_whole(plan: &Plan) -> bool {
+pub(crate) fn is_whole(plan: &Plan) -> bool {
     plan.output_partitioning().partition_count() == 1
 }
 
@@ -161,14 +161,18 @@ fn in_input_order(plan: &Plan, fine: bool) -> Result<Option<Plan>> {
             plan.children().into_iter().map(|input| in_input_order(input, fine)).collect::<Result<Option<Vec<_>>>>()?;
         return inputs.map(|inputs| with_inputs(plan.clone(), inputs)).transpose();
     }
-    let row_by_row = plan.is::<ProjectionExec>()
+    let input = if is_row_by_row(plan) { in_input_order(plan.children()[0], fine)? } else { None };
+    input.map(|input| with_input(plan.clone(), input)).transpose()
+}
+
+/// Whether an operator keeps the order of each partition, and needs nothing from the others.
+pub(crate) fn is_row_by_row(plan: &Plan) -> bool {
+    plan.is::<ProjectionExec>()
         || plan.is::<FilterExec>()
         || plan.is::<LocalLimitExec>()
         || plan.is::<UnnestExec>()
         || plan.is::<CooperativeExec>()
         || plan.is::<ScalarSubqueryExec>()
         || plan.is::<Operator<Relay>>()
-        || plan.is::<Operator<super::shuffle::ShuffleInside>>();
-    let input = if row_by_row { in_input_order(plan.children()[0], fine)? } else { None };
-    input.map(|input| with_input(plan.clone(), input)).transpose()
+        || plan.is::<Operator<super::shuffle::ShuffleInside>>()
 }

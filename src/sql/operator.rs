@@ -16,6 +16,7 @@ use datafusion::physical_plan::statistics::StatisticsArgs;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, Distribution, ExecutionPlan, Partitioning, PlanProperties,
 };
+use datafusion::prelude::SessionConfig;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -30,6 +31,11 @@ pub(crate) trait Stage: Clone + Debug + Send + Sync + Serialize + DeserializeOwn
 
     /// Whether a sort beneath is the query's own ORDER BY. Saying so lets the optimizer push sorts through, too.
     const KEEPS_SORT: bool = false;
+
+    /// Like [`WHOLE_INPUTS`](Self::WHOLE_INPUTS), for a stage whose inputs differ.
+    fn takes_whole(&self, _input: usize) -> bool {
+        Self::WHOLE_INPUTS
+    }
 
     fn partitions(&self, _inputs: &[Plan]) -> usize {
         1
@@ -65,6 +71,12 @@ impl<S: Stage> Operator<S> {
         Arc::new(Self { stage, inputs, properties: Arc::new(properties) })
     }
 
+    /// A leaf with the columns, partitions and ordering of `plan`.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn standing_for(stage: S, plan: &Plan) -> Plan {
+        Arc::new(Self { stage, inputs: Vec::new(), properties: plan.properties().clone() })
+    }
+
     pub(crate) fn output_schema(&self) -> SchemaRef {
         self.schema()
     }
@@ -93,9 +105,11 @@ impl<S: Stage> ExecutionPlan for Operator<S> {
     }
 
     fn required_input_distribution(&self) -> Vec<Distribution> {
-        let needed =
-            if S::WHOLE_INPUTS { Distribution::SinglePartition } else { Distribution::UnspecifiedDistribution };
-        vec![needed; self.inputs.len()]
+        let needed = |input| match self.stage.takes_whole(input) {
+            true => Distribution::SinglePartition,
+            false => Distribution::UnspecifiedDistribution,
+        };
+        (0..self.inputs.len()).map(needed).collect()
     }
 
     fn maintains_input_order(&self) -> Vec<bool> {
@@ -139,4 +153,21 @@ pub(crate) fn with_inputs(plan: Plan, inputs: Vec<Plan>) -> Result<Plan> {
 pub(crate) fn with_input(plan: Plan, first: Plan) -> Result<Plan> {
     let inputs = std::iter::once(first).chain(plan.children().into_iter().skip(1).cloned()).collect();
     with_inputs(plan, inputs)
+}
+
+/// The same context with other settings.
+pub(crate) fn with_config(
+    context: &TaskContext,
+    change: impl FnOnce(SessionConfig) -> SessionConfig,
+) -> Arc<TaskContext> {
+    Arc::new(TaskContext::new(
+        context.task_id(),
+        context.session_id(),
+        change(context.session_config().clone()),
+        context.scalar_functions().clone(),
+        context.higher_order_functions().clone(),
+        context.aggregate_functions().clone(),
+        context.window_functions().clone(),
+        context.runtime_env(),
+    ))
 }

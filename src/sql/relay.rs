@@ -11,7 +11,7 @@ use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 
 use super::boundary::respell_schema;
-use super::operator::{Operator, Plan, Stage};
+use super::operator::{Operator, Plan, Stage, with_config};
 use crate::array::respell::respell_array;
 use crate::types::field::Form;
 
@@ -84,16 +84,7 @@ impl Stage for Relay {
         mut context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
         if let Self::BatchRows(rows) = operator.stage {
-            context = Arc::new(TaskContext::new(
-                context.task_id(),
-                context.session_id(),
-                context.session_config().clone().with_batch_size(rows),
-                context.scalar_functions().clone(),
-                context.higher_order_functions().clone(),
-                context.aggregate_functions().clone(),
-                context.window_functions().clone(),
-                context.runtime_env(),
-            ));
+            context = with_config(&context, |config| config.with_batch_size(rows));
         }
         let (stage, from, to, mut seen) =
             (operator.stage.clone(), operator.inputs[0].schema(), operator.output_schema(), 0);

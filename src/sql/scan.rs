@@ -55,7 +55,13 @@ impl Scan {
         self.parts.iter().all(|part| part.rows.is_some())
     }
 
-    fn share(&self, partition: usize) -> Vec<Part> {
+    /// The parts of each of `partitions`.
+    pub(crate) fn shares(&self, partitions: Range<usize>) -> Vec<Vec<Part>> {
+        let can_balance = self.partitions < self.parts.len() && self.is_split();
+        partitions.map(|partition| self.share(partition, can_balance)).collect()
+    }
+
+    fn share(&self, partition: usize, can_balance: bool) -> Vec<Part> {
         let by_count = |partition: usize| partition * self.parts.len() / self.partitions;
         // Parts end where row groups do, so equal numbers of them can be unequal work.
         let by_rows = |partition: usize| {
@@ -63,8 +69,7 @@ impl Scan {
             let middle = |part: &Part| Some(part.first_row? + part.rows.as_ref()?.len() / 2 - first);
             let last = self.parts.last()?;
             let is_unbroken = last.first_row? + last.rows.as_ref()?.len() == first + rows;
-            let even =
-                is_unbroken && self.partitions < self.parts.len() && self.parts.iter().all(|part| part.rows.is_some());
+            let even = is_unbroken && can_balance;
             even.then(|| self.parts.partition_point(|part| middle(part) < Some(partition * rows / self.partitions)))
         };
         let bound = |partition: usize| {
@@ -88,7 +93,7 @@ impl Scan {
         joined
     }
 
-    fn table(&self) -> crate::Result<Arc<Table>> {
+    pub(crate) fn table(&self) -> crate::Result<Arc<Table>> {
         match self.table.get() {
             Some(table) => Ok(table.clone()),
             None => Table::open(self.paths.iter(), &self.options)
@@ -126,7 +131,7 @@ impl Stage for Scan {
         let reader = Reader {
             table: scan.table()?,
             columns: scan.columns.clone(),
-            parts: scan.share(partition).into_iter(),
+            parts: scan.shares(partition..partition + 1).concat().into_iter(),
             batches: Box::new(std::iter::empty()),
             rest: None,
             next_row: None,

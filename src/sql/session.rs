@@ -16,12 +16,13 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 use super::aggregate::TensorAggregate;
 use super::boundary::{Enter, Leave, Respell};
 use super::casts::Convert;
-use super::catalog::{ExternalTables, Layer};
+use super::catalog::{ExternalTables, Layer, with_s3};
 use super::copy::Extension;
 use super::guard::Guard;
 use super::in_order::KeepOrder;
 use super::progress::{Progress, progress};
 use super::scalar::TensorFunction;
+use super::sort_keys::SortKeys;
 use super::statements::ParameterTypes;
 use super::syntax::{TensorSyntax, TensorTypes};
 use super::tables::ReadTensors;
@@ -72,7 +73,8 @@ pub fn session_with(options: &SessionOptions) -> Result<SessionContext> {
 
 /// Adds the functions, types, operators, file tables, COPY and shape guards to a context. Doing it twice changes nothing.
 ///
-/// What the context had stays, and its own planners are still asked. From then on SQL can read any local path by name.
+/// What the context had stays, and its own planners are still asked. From then on SQL can read any local path by name,
+/// and with the feature `s3` whatever the AWS variables give access to.
 pub fn install(context: &SessionContext) -> Result<()> {
     if progress(context).is_some() {
         return Ok(());
@@ -81,6 +83,7 @@ pub fn install(context: &SessionContext) -> Result<()> {
     stock_files.session_store().with_state(context.state_weak_ref());
     let before = context.state();
     let mut state = with_planners(&before)
+        .with_runtime_env(with_s3(before.runtime_env()))
         .with_catalog_list(Arc::new(Layer { inner: before.catalog_list().clone(), stock_files }))
         .build();
     state.config_mut().set_extension(Arc::new(Progress::default()));
@@ -112,8 +115,9 @@ fn with_planners(state: &SessionState) -> SessionStateBuilder {
         .with_relation_planners(first::<dyn RelationPlanner>(Arc::new(TensorSyntax), state.relation_planners()))
         .with_type_planner(Arc::new(TensorTypes(earlier_types)))
         .with_analyzer_rule(Arc::new(Guard))
-        .with_analyzer_rule(Arc::new(Leave))
+        .with_analyzer_rule(Arc::new(Leave(state.runtime_env().clone())))
         .with_optimizer_rules(first::<dyn OptimizerRule + Send + Sync>(Arc::new(Guard), state.optimizers()))
+        .with_optimizer_rule(Arc::new(SortKeys))
         .with_physical_optimizer_rule(Arc::new(KeepOrder))
         .with_query_planner(Arc::new(WideRowPlanner(state.query_planner().clone())))
 }
@@ -130,6 +134,7 @@ fn register_functions(state: &mut SessionState) -> Result<()> {
     {
         state.register_udf(internal.into())?;
     }
+    state.register_udf(super::branches::IfNull::udf())?;
     state.register_udtf("read_tensors", Arc::new(ReadTensors));
     super::shuffle::register(state);
     super::packed::register(state);
@@ -137,15 +142,13 @@ fn register_functions(state: &mut SessionState) -> Result<()> {
 }
 
 fn register_formats(state: &mut SessionState) -> Result<()> {
-    for &(extension, format) in Format::EXTENSIONS {
+    for extension in Format::EXTENSIONS.iter().map(|known| known.0).chain(["json"]) {
         if state.get_file_format_factory(extension).is_none() {
             state.register_file_format(Arc::new(Extension(extension)), false)?;
         }
-        if format != Format::Csv {
-            let name = extension.to_uppercase();
-            let stock = state.table_factories_mut().remove(&name);
-            state.table_factories_mut().insert(name, Arc::new(ExternalTables(stock)));
-        }
+        let name = extension.to_uppercase();
+        let stock = state.table_factories_mut().remove(&name);
+        state.table_factories_mut().insert(name, Arc::new(ExternalTables(stock)));
     }
     Ok(())
 }

@@ -16,18 +16,19 @@ use datafusion::sql::planner::{IdentNormalizer, object_name_to_table_reference};
 use datafusion::sql::sqlparser::ast::{self, CastKind, Expr, Insert, SelectItem, SetExpr, TableObject};
 use datafusion::sql::sqlparser::dialect::{GenericDialect, dialect_from_str};
 
+use super::catalog::own_path;
 use super::guard::guarded;
 use super::syntax::type_name;
 use crate::TensorType;
 use crate::array::respell::holds_tensors;
-use crate::io::Format;
+use crate::io::{Format, names_folder};
 use crate::types::field::is_declared;
 
-/// Parses statements separated by `;`.
+/// Parses statements separated by `;`, and refuses any that is too deep to plan.
 pub fn statements(context: &SessionContext, sql: &str) -> Result<Vec<Statement>> {
     let dialect = dialect_from_str(context.copied_config().options().sql_parser.dialect)
         .unwrap_or_else(|| Box::new(GenericDialect));
-    Ok(DFParserBuilder::new(sql).with_dialect(&*dialect).build()?.parse_statements()?.into())
+    Ok(super::depth::checked(DFParserBuilder::new(sql).with_dialect(&*dialect).build()?.parse_statements()?.into())?)
 }
 
 /// Plans a statement, and carries it out if it only changes the session.
@@ -35,6 +36,7 @@ pub fn statements(context: &SessionContext, sql: &str) -> Result<Vec<Statement>>
 /// Unlike `SessionContext::sql`, it lets INSERT and EXECUTE give a tensor as nested lists, as JSON text or in another
 /// layout, and lets COPY name a folder without STORED AS.
 pub async fn run(context: &SessionContext, mut statement: Statement) -> Result<DataFrame> {
+    super::syntax::select_all_by_default(&mut statement);
     let state = context.state();
     match &mut statement {
         Statement::Statement(inner) => {
@@ -68,7 +70,11 @@ fn settle_format(copy: &mut CopyToStatement, state: &SessionState) -> Result<()>
     }
     let has_parts =
         !copy.partitioned_by.is_empty() || copy.options.iter().any(|(name, _)| name.eq_ignore_ascii_case("part_size"));
-    let is_folder = has_parts || copy.target.ends_with(is_separator) || path.is_dir();
+    let is_folder = match own_path(&copy.target, state.runtime_env()) {
+        _ if has_parts => true,
+        Some(own) => names_folder(Path::new(own)).map_err(|error| error.in_place(own))?,
+        None => copy.target.ends_with(is_separator),
+    };
     let format = if is_folder {
         Format::Parquet
     } else {

@@ -20,7 +20,7 @@ use super::relay::Relay;
 use crate::array::respell::holds_tensors;
 
 /// What DataFusion's operators may gather into one batch.
-const COALESCED_BYTES: usize = 4 << 20;
+pub(crate) const COALESCED_BYTES: usize = 4 << 20;
 
 /// The most elements that one row has in a fixed-size list of this type, and the bytes of each.
 fn fixed_extent(data_type: &DataType) -> (usize, usize) {

@@ -50,7 +50,7 @@ impl Stage for Arrange {
     }
 }
 
-pub(super) fn arrange(
+pub(crate) fn arrange(
     input: SendableRecordBatchStream,
     destinations: Option<Range<usize>>,
     context: Arc<TaskContext>,

@@ -143,6 +143,6 @@ pub(super) fn copies_at_once(bytes: usize, threads: usize) -> usize {
     (BYTES_UNDER_WAY / bytes.max(BATCH_BYTES)).min(2 * threads).max(1)
 }
 
-pub(super) fn lost_or_doubled() -> crate::Error {
+pub(crate) fn lost_or_doubled() -> crate::Error {
     error!(Value, "rows were lost or doubled between the two stages of the shuffle")
 }

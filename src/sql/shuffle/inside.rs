@@ -16,7 +16,8 @@ use super::{joined, statistics_of};
 use crate::array::respell::holds_tensors;
 use crate::compute::shuffle::axes::{AxisKey, check_aligned, permute_inside};
 use crate::compute::shuffle::rows::batch_of;
-use crate::sql::operator::{Operator, Stage};
+use crate::sql::errors::locate_in_task;
+use crate::sql::operator::{Operator, Plan, Stage};
 use crate::types::field::{Form, is_declared};
 use crate::{TensorArray, TensorType};
 
@@ -33,6 +34,11 @@ pub(crate) struct ShuffleInside {
 impl Stage for ShuffleInside {
     const NAME: &'static str = "ShuffleInsideExec";
 
+    /// One, but for the tasks of a cluster.
+    fn partitions(&self, inputs: &[Plan]) -> usize {
+        inputs[0].properties().partitioning.partition_count()
+    }
+
     fn statistics(&self, schema: &SchemaRef) -> Statistics {
         statistics_of(schema, self.rows)
     }
@@ -41,16 +47,21 @@ impl Stage for ShuffleInside {
         self.keys.iter().map(AxisKey::to_string).collect::<Vec<_>>().join("; ")
     }
 
-    fn execute(operator: &Operator<Self>, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn execute(
+        operator: &Operator<Self>,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         let (keys, mut seen) = (operator.stage.keys.clone(), 0);
         let schema = schema_after(&operator.inputs[0].schema(), &keys)?;
         let parallelism = context.session_config().target_partitions().clamp(1, MAX_PARALLELISM);
         let output = schema.clone();
-        let tasks = operator.inputs[0].execute(0, context)?.map_ok(move |batch| {
-            let (keys, schema, first) = (keys.clone(), output.clone(), seen);
+        let tasks = operator.inputs[0].execute(partition, context.clone())?.map_ok(move |batch| {
+            let (keys, schema, first, context) = (keys.clone(), output.clone(), seen, context.clone());
             seen += batch.num_rows();
             joined(SpawnedTask::spawn(async move {
-                Ok(permute_batch(&batch, &keys, schema).map_err(|error| error.map_row(|row| first + row))?)
+                let located = |error: crate::Error| locate_in_task(error.map_row(|row| first + row), &context);
+                Ok(permute_batch(&batch, &keys, schema).map_err(located)?)
             }))
         });
         Ok(Box::pin(RecordBatchStreamAdapter::new(schema, tasks.try_buffered(parallelism))))

@@ -5,15 +5,20 @@
 
 mod arrange;
 mod bucket;
+pub(crate) mod dealer;
 mod held;
 mod inside;
-mod plain;
-mod scatter;
+pub(crate) mod plain;
+pub(crate) mod scatter;
 mod shares;
-mod split;
+pub(crate) mod split;
 mod table;
 
 pub(crate) use arrange::Arrange;
+#[cfg(feature = "cluster")]
+pub(crate) use arrange::arrange;
+#[cfg(feature = "cluster")]
+pub(crate) use held::lost_or_doubled;
 pub(crate) use inside::ShuffleInside;
 pub(crate) use scatter::Scatter;
 pub use split::{SplitOptions, split};
@@ -27,7 +32,7 @@ use datafusion::common::{DataFusionError, Statistics};
 use datafusion::error::Result;
 
 /// Waits for work that runs on another thread.
-async fn joined<T: 'static>(task: SpawnedTask<Result<T>>) -> Result<T> {
+pub(crate) async fn joined<T: 'static>(task: SpawnedTask<Result<T>>) -> Result<T> {
     task.join_unwind().await.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?
 }
 

@@ -10,7 +10,7 @@ use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use crate::Result;
 use crate::compute::shuffle::rows::batch_of;
 
-pub(super) fn plain_schema(schema: &Schema) -> SchemaRef {
+pub(crate) fn plain_schema(schema: &Schema) -> SchemaRef {
     Arc::new(Schema::new(schema.fields().iter().map(plain_field).collect::<Vec<_>>()))
 }
 
@@ -44,7 +44,7 @@ fn plain_type(data_type: &DataType) -> DataType {
 }
 
 /// The same rows in the types of `schema`.
-pub(super) fn recast(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+pub(crate) fn recast(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
     let strict = CastOptions { safe: false, ..CastOptions::default() };
     let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| {
         if column.data_type() == field.data_type() {

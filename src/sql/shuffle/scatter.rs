@@ -1,5 +1,6 @@
 //! The first stage of a shuffle: each row gets its destination, which is its row number in the output.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch, UInt64Array};
@@ -19,11 +20,11 @@ use crate::sql::operator::{Operator, Plan, Stage};
 /// Appends the column of destinations to its first input.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Scatter {
-    pub(super) key: AxisKey,
+    pub key: AxisKey,
     /// If this is not known, a second input has the same rows, to be counted.
-    pub(super) rows: Option<usize>,
+    pub rows: Option<usize>,
     /// Rows that land at or past this are dropped.
-    pub(super) limit: Option<usize>,
+    pub limit: Option<usize>,
 }
 
 impl Stage for Scatter {
@@ -43,7 +44,7 @@ impl Stage for Scatter {
                 Some(rows) => rows,
                 None => count_rows(&inputs[1], context.clone()).await?,
             };
-            address_by(key, inputs[0].execute(0, context.clone())?, rows, &context)
+            address_by(key, inputs[0].execute(0, context.clone())?, 0..rows, rows, &context)
         };
         let kept = stream::once(start).try_flatten().and_then(move |batch| future::ready(within(batch, limit)));
         Ok(Box::pin(RecordBatchStreamAdapter::new(schema, kept)))
@@ -54,22 +55,23 @@ async fn count_rows(input: &Plan, context: Arc<TaskContext>) -> Result<usize> {
     input.execute(0, context)?.try_fold(0, |rows, batch| future::ok(rows + batch.num_rows())).await
 }
 
-/// Sends the `rows` rows of `input` to where the permutation of `key` puts them.
-pub(super) fn address_by(
+/// Sends `input`, which has the rows `own` of `rows` in all, to where the permutation of `key` puts them.
+pub(crate) fn address_by(
     key: AxisKey,
     input: SendableRecordBatchStream,
+    own: Range<usize>,
     rows: usize,
     context: &TaskContext,
 ) -> Result<SendableRecordBatchStream> {
     let (order, table) = (key.permutation(rows)?, reserve_table(key, rows, context)?);
-    Ok(address(input, rows, move |batch, first| {
+    Ok(address(input, own.len(), move |batch, first| {
         let _kept_with_the_order = &table;
-        Ok((first..first + batch.num_rows()).map(|row| order.position(row) as u64).collect())
+        Ok((own.start + first..).take(batch.num_rows()).map(|row| order.position(row) as u64).collect())
     }))
 }
 
 /// Accounts for the table that the `numpy` and `mars` orders need.
-pub(super) fn reserve_table(key: AxisKey, rows: usize, context: &TaskContext) -> Result<MemoryReservation> {
+pub(crate) fn reserve_table(key: AxisKey, rows: usize, context: &TaskContext) -> Result<MemoryReservation> {
     let (memory, bytes) = (MemoryConsumer::new(Scatter::NAME).register(context.memory_pool()), key.table_bytes(rows));
     if bytes > 0 && memory.try_grow(bytes).is_err() {
         let advice = limit_for(bytes);
@@ -80,18 +82,18 @@ pub(super) fn reserve_table(key: AxisKey, rows: usize, context: &TaskContext) ->
     Ok(memory)
 }
 
-pub(super) fn with_destinations(schema: &Schema) -> SchemaRef {
+pub(crate) fn with_destinations(schema: &Schema) -> SchemaRef {
     let added = Arc::new(Field::new("__destination", DataType::UInt64, false));
     let fields: Vec<_> = schema.fields().iter().cloned().chain([added]).collect();
     Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()))
 }
 
-pub(super) fn destinations(batch: &RecordBatch) -> &[u64] {
+pub(crate) fn destinations(batch: &RecordBatch) -> &[u64] {
     batch.column(batch.num_columns() - 1).as_primitive::<UInt64Type>().values()
 }
 
 /// Appends what `choose` makes of each batch and the number of its first row. There must be exactly `rows` rows.
-pub(super) fn address(
+pub(crate) fn address(
     input: SendableRecordBatchStream,
     rows: usize,
     choose: impl FnMut(&RecordBatch, usize) -> crate::Result<Vec<u64>> + Send + 'static,
@@ -113,11 +115,11 @@ pub(super) fn address(
     Box::pin(RecordBatchStreamAdapter::new(schema, batches))
 }
 
-pub(super) fn changed_between_passes() -> crate::Error {
+pub(crate) fn changed_between_passes() -> crate::Error {
     error!(Value, "the source gave other rows when it was read than when it was counted; store it first")
 }
 
-fn within(batch: RecordBatch, limit: Option<usize>) -> Result<RecordBatch> {
+pub(crate) fn within(batch: RecordBatch, limit: Option<usize>) -> Result<RecordBatch> {
     let Some(limit) = limit else { return Ok(batch) };
     let kept = destinations(&batch).iter().enumerate().filter(|(_, to)| **to < limit as u64);
     let picks: Vec<_> = kept.map(|(row, _)| (0, row)).collect();

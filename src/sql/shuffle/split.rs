@@ -1,30 +1,30 @@
 //! Splits a table into shuffled parts, with one pass to count and one shuffle whose output is cut into files.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
 use datafusion::catalog::TableProvider;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::Result;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::prelude::{DataFrame, SessionContext, ident};
+use datafusion::execution::{SendableRecordBatchStream, SessionState};
+use datafusion::prelude::{SessionContext, ident};
 use futures::TryStreamExt;
+use futures::future::BoxFuture;
 
-use super::arrange::{arrange, limit_for};
-use super::scatter::{address, address_by, changed_between_passes, reserve_table};
-use super::shares::{are_shares, class_quotas, draw, group_quotas, part_sizes};
+use super::arrange::arrange;
+use super::dealer::{Dealer, Dealing};
+use super::scatter::{address, address_by, changed_between_passes};
+use super::shares::are_shares;
 use super::{ShuffleOptions, joined};
 use crate::compute::shuffle::axes::AxisKey;
-use crate::compute::shuffle::keyed::absorb;
-use crate::compute::{Permutation, shuffle_key};
 use crate::error::named;
 use crate::io::{Format, Prepared, WriteOptions, Writer};
 use crate::sql::tables::tagged_table;
 
-const NAME: &str = "split";
+pub(super) const NAME: &str = "split";
 
 /// The parts of a [`split`], and how rows are dealt to them.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,6 +86,7 @@ impl SplitOptions {
 ///
 /// Sizes are exact, by the largest remainder, and each part is shuffled. Unless it is stratified or grouped, a split is
 /// the [`shuffled`](super::shuffled) table cut into consecutive parts. No file appears before all are complete.
+/// Other files in the folder stay, and so do the parts of an earlier split that had other names.
 pub async fn split(
     ctx: &SessionContext,
     source: Arc<dyn TableProvider>,
@@ -94,99 +95,61 @@ pub async fn split(
     write: &WriteOptions,
 ) -> Result<Vec<(String, usize)>> {
     let paths = named(NAME, || options.paths(folder, write))?;
-    let (table, context) = (ctx.read_table(tagged_table(source)?)?, ctx.task_ctx());
+    let source = tagged_table(source)?;
     let ShuffleOptions { seed, order, .. } = options.shuffle;
     let key = named(NAME, || AxisKey::new(order, seed, 0, 0))?;
-    let (sizes, addressed) = match options.stratify.as_ref().or(options.groups.as_ref()) {
-        Some(column) => deal_by_class(table, column, options, key, &context).await?,
-        None => {
-            let rows = table.clone().count().await?;
-            let sizes = named(NAME, || part_sizes(&options.amounts(), rows))?;
-            (sizes, address_by(key, table.execute_stream().await?, rows, &context)?)
-        }
+    let column = options.stratify.as_ref().or(options.groups.as_ref());
+    let classes = column.map(|column| named(NAME, || position_of(column, &source.schema()))).transpose()?;
+    let dealing = Dealing { seed, key, amounts: options.amounts(), keeps_groups: options.groups.is_some() };
+    let job = SplitJob { source, classes, dealing, paths, write: write.clone() };
+    let elsewhere = ctx.state_ref().read().config().get_extension::<Splitter>();
+    let prepared = match elsewhere {
+        Some(splitter) => (splitter.0)(ctx.state(), job).await?,
+        None => split_here(ctx, job).await?,
     };
-    let arranged = arrange(addressed, Some(0..sizes.iter().sum()), context);
-    let prepared = write_parts(arranged, paths, &sizes, write).await?;
     let names = options.parts.iter().map(|part| part.0.clone());
     names.zip(prepared).map(|(name, part)| Ok((name, part.commit()?))).collect()
 }
 
-/// Gives the rows destinations, where the parts follow each other, by the values of `column`. Also gives the sizes.
-async fn deal_by_class(
-    table: DataFrame,
-    column: &str,
-    options: &SplitOptions,
-    key: AxisKey,
-    context: &TaskContext,
-) -> Result<(Vec<usize>, SendableRecordBatchStream)> {
-    let (seed, parts) = (options.shuffle.seed, options.parts.len());
-    let names: Vec<_> = table.schema().fields().iter().map(|field| field.name()).collect();
-    let Some(at) = names.iter().position(|name| *name == column) else {
-        return Err(error!(Value, "there is no column {column:?}; expected one of {names:?}").in_function(NAME).into());
-    };
-    let memory = MemoryConsumer::new(NAME).register(context.memory_pool());
-    let values = table.clone().select([ident(column)])?.execute_stream().await?;
-    let (classes, counts) = count_classes(values, seed, parts, &memory).await?;
-    let rows = counts.iter().sum();
-    let wanted = named(NAME, || part_sizes(&options.amounts(), rows))?;
-    let mut quotas = if options.groups.is_some() {
-        group_quotas(&counts, &classes.iter().map(|&class| absorb(&[class])).collect::<Vec<_>>(), &wanted)
-    } else {
-        class_quotas(&counts, &wanted)
-    };
-    let sizes: Vec<usize> = (0..parts).map(|part| quotas.iter().skip(part).step_by(parts).sum()).collect();
-
-    // For each part: its order, its first destination, and the rows that it has been dealt.
-    let mut dealt: Vec<(Permutation, usize, usize)> = Vec::new();
-    for (part, &size) in sizes.iter().enumerate() {
-        dealt.push((key.permutation(size)?, sizes[..part].iter().sum(), 0));
-    }
-    let reserved = (memory, reserve_table(key, rows, context)?);
-    let addressed = address(table.execute_stream().await?, rows, move |batch, first| {
-        let _kept_with_the_quotas = &reserved;
-        let deal = |(class, row): (u64, usize)| {
-            let left = &mut quotas[classes.binary_search(&class).ok()? * parts..][..parts];
-            // Drawing from what is left makes every choice of a class's rows for a part equally likely.
-            let part = draw(left.iter().copied(), absorb(&[seed, row as u64]))?;
-            left[part] -= 1;
-            let (order, start, count) = &mut dealt[part];
-            *count += 1;
-            Some((*start + order.position(*count - 1)) as u64)
-        };
-        let destinations = classes_of(batch, at, seed)?.into_iter().zip(first..).map(deal);
-        destinations.collect::<Option<_>>().ok_or_else(changed_between_passes)
-    });
-    Ok((sizes, addressed))
+fn position_of(column: &str, schema: &Schema) -> crate::Result<usize> {
+    let names: Vec<_> = schema.fields().iter().map(|field| field.name()).collect();
+    let found = names.iter().position(|name| *name == column);
+    found.ok_or_else(|| error!(Value, "there is no column {column:?}; expected one of {names:?}"))
 }
 
-/// A class is known by its hash. Two that collide are dealt as one, which keeps groups together all the same.
-fn classes_of(batch: &RecordBatch, column: usize, seed: u64) -> crate::Result<Vec<u64>> {
-    let field = batch.schema_ref().field(column);
-    let classes = shuffle_key(seed, &[(field, batch.column(column).as_ref())]);
-    classes.map_err(|error| error.in_function(NAME).in_column(field.name()))
+/// A split whose options have been checked.
+pub(crate) struct SplitJob {
+    pub source: Arc<dyn TableProvider>,
+    /// The column to stratify or group by.
+    pub classes: Option<usize>,
+    pub dealing: Dealing,
+    pub paths: Vec<PathBuf>,
+    pub write: WriteOptions,
 }
 
-/// The classes of the one column of `values` in ascending order, which is a random one, and the rows of each.
-async fn count_classes(
-    mut values: SendableRecordBatchStream,
-    seed: u64,
-    parts: usize,
-    memory: &MemoryReservation,
-) -> Result<(Vec<u64>, Vec<usize>)> {
-    // At its peak a class has a quota for each part, a place in a half-empty hash table, and one in a few lists.
-    let class_bytes = (parts + 6) * size_of::<usize>();
-    let mut counts: HashMap<u64, usize> = HashMap::new();
-    while let Some(batch) = values.try_next().await? {
-        classes_of(&batch, 0, seed)?.into_iter().for_each(|class| *counts.entry(class).or_default() += 1);
-        let (found, bytes) = (counts.len(), counts.len() * class_bytes);
-        let refused =
-            |_| error!(Limit, "the column has {found} or more values; {}", limit_for(bytes)).in_function(NAME);
-        memory.try_resize(bytes).map_err(refused)?;
-    }
-    memory.resize(counts.len() * (parts + 1) * size_of::<usize>());
-    let mut counts: Vec<_> = counts.into_iter().collect();
-    counts.sort_unstable();
-    Ok(counts.into_iter().unzip())
+/// The setting of a session whose splits run on other machines.
+#[cfg_attr(not(feature = "cluster"), allow(dead_code, reason = "only a cluster sets it"))]
+pub(crate) struct Splitter(pub fn(SessionState, SplitJob) -> BoxFuture<'static, Result<Vec<Prepared>>>);
+
+async fn split_here(ctx: &SessionContext, job: SplitJob) -> Result<Vec<Prepared>> {
+    let SplitJob { source, classes, dealing, paths, write } = job;
+    let (table, context) = (ctx.read_table(source)?, ctx.task_ctx());
+    let (sizes, addressed) = match classes {
+        Some(at) => {
+            let values = table.clone().select([ident(table.schema().field(at).name())])?.execute_stream().await?;
+            let mut dealer = Dealer::after_counting(values, &dealing, &context).await?;
+            let sizes = dealer.sizes.clone();
+            let deal = move |batch: &RecordBatch, first| dealer.deal(batch, at, first);
+            let addressed = address(table.execute_stream().await?, sizes.iter().sum(), deal);
+            (sizes, addressed)
+        }
+        None => {
+            let rows = table.clone().count().await?;
+            (dealing.sizes(rows)?, address_by(dealing.key, table.execute_stream().await?, 0..rows, rows, &context)?)
+        }
+    };
+    let arranged = arrange(addressed, Some(0..sizes.iter().sum()), context);
+    write_parts(arranged, paths, &sizes, &write).await
 }
 
 /// Cuts `rows` into files, of which one is open at a time.

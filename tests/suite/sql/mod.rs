@@ -4,7 +4,7 @@ mod aggregates;
 mod embedding;
 mod function_table;
 mod scans;
-mod scripts;
+pub(crate) mod scripts;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -24,23 +24,23 @@ use tensorcol::sql::{self, SessionOptions};
 use tokio::runtime::Runtime;
 
 /// A context and the threads that run it.
-struct Session {
-    context: SessionContext,
+pub(crate) struct Session {
+    pub context: SessionContext,
     runtime: Runtime,
 }
 
 impl Session {
-    fn new(threads: usize) -> Self {
+    pub(crate) fn new(threads: usize) -> Self {
         Self::around(sql::session_with(&SessionOptions::default().with_threads(threads)).unwrap())
     }
 
     fn around(context: SessionContext) -> Self {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
-        let runtime = builder.worker_threads(4).thread_stack_size(8 << 20).enable_time().build().unwrap();
+        let runtime = builder.worker_threads(4).thread_stack_size(8 << 20).enable_all().build().unwrap();
         Self { context, runtime }
     }
 
-    fn plan(&self, statement: &str) -> Result<DataFrame> {
+    pub(crate) fn plan(&self, statement: &str) -> Result<DataFrame> {
         self.runtime.block_on(sql::run(&self.context, sql::statements(&self.context, statement)?.remove(0)))
     }
 
@@ -69,7 +69,7 @@ impl Session {
     }
 
     /// The first column of a result, as JSON.
-    fn column(&self, query: &str) -> Vec<String> {
+    pub(crate) fn column(&self, query: &str) -> Vec<String> {
         cells(&self.query(query), 0)
     }
 
@@ -103,7 +103,7 @@ fn assert_untagged(text: &str) {
 fn cells(batch: &RecordBatch, column: usize) -> Vec<String> {
     let schema = Arc::new(Schema::new(vec![batch.schema().field(column).clone().with_name("v")]));
     let mut text = Vec::new();
-    let mut writer = TextWriter::new(&mut text, schema.clone(), Format::JsonLines).unwrap();
+    let mut writer = TextWriter::try_new(&mut text, schema.clone(), Format::JsonLines).unwrap();
     writer.write(&RecordBatch::try_new(schema, vec![batch.column(column).clone()]).unwrap()).unwrap();
     writer.finish().unwrap();
     String::from_utf8(text).unwrap().lines().map(|line| line[r#"{"v": "#.len()..line.len() - 1].into()).collect()

@@ -55,20 +55,44 @@ fn letter(field: &Field) -> Letter {
 #[error("{0}")]
 struct Refusal(String);
 
+/// The way that a plan takes before it runs.
+#[derive(Clone, Copy)]
+pub(crate) enum Route {
+    Direct,
+    Serialised,
+    /// To the scheduler at this address.
+    #[cfg(all(feature = "cli", feature = "cluster"))]
+    Cluster(std::net::SocketAddr),
+}
+
 struct Database {
     session: Session,
     scratch: tempfile::TempDir,
-    serialises: bool,
+    route: Route,
 }
 
 impl Database {
+    fn new(route: Route) -> Self {
+        let session = Session::new(3);
+        #[cfg(all(feature = "cli", feature = "cluster"))]
+        if let Route::Cluster(scheduler) = route {
+            tensorcol::cluster::install(&session.context, &scheduler.to_string()).unwrap();
+        }
+        Self { session, scratch: tempfile::tempdir().unwrap(), route }
+    }
+
     fn physical_plan(&self, statement: &str) -> Result<Arc<dyn ExecutionPlan>> {
         let frame = self.session.plan(statement)?;
         // DataFusion cannot serialise writes to a table in memory, recursion or the information schema.
         let is_local = |node: &LogicalPlan| Ok(matches!(node, LogicalPlan::Dml(_) | LogicalPlan::RecursiveQuery(_)));
         let stays = frame.logical_plan().exists(is_local)? || statement.contains("information_schema");
         let plan = self.session.runtime.block_on(frame.create_physical_plan())?;
-        if !self.serialises || stays {
+        #[cfg(all(feature = "cli", feature = "cluster"))]
+        if matches!(self.route, Route::Cluster(_)) && !stays && !plan.schema().fields().is_empty() {
+            let is_sent = plan.exists(|node| Ok(node.name() == "ClusterExec"))?;
+            assert!(is_sent || plan.name() == "ExplainExec", "this stayed on the client: {statement}");
+        }
+        if !matches!(self.route, Route::Serialised) || stays {
             return Ok(plan);
         }
         let _inside = self.session.runtime.enter();
@@ -109,10 +133,8 @@ impl DB for Database {
     }
 }
 
-fn failures(script: &Path, serialises: bool) -> Vec<String> {
-    let mut runner = Runner::new(|| async move {
-        Ok(Database { session: Session::new(3), scratch: tempfile::tempdir().unwrap(), serialises })
-    });
+fn failures(script: &Path, route: Route) -> Vec<String> {
+    let mut runner = Runner::new(|| async move { Ok(Database::new(route)) });
     runner.with_column_validator(|found, wanted| {
         found.len() == wanted.len()
             && found.iter().zip(wanted).all(|(found, wanted)| wanted.0 == '?' || found == wanted)
@@ -121,23 +143,23 @@ fn failures(script: &Path, serialises: bool) -> Vec<String> {
     records.into_iter().filter_map(|record| runner.run(record).err()).map(|error| error.to_string()).collect()
 }
 
-fn run_scripts(serialises: bool) {
+pub(crate) fn run_scripts(route: Route) {
     let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/slt")).unwrap();
     let wanted = std::env::var("TENSORCOL_SLT").unwrap_or_default();
     let is_chosen = |name: &str| name.ends_with(".slt") && name.contains(&wanted);
     let scripts: Vec<_> =
         folder.map(Result::unwrap).filter(|entry| is_chosen(&entry.file_name().to_string_lossy())).collect();
     assert!(!scripts.is_empty());
-    let failed: Vec<_> = scripts.iter().flat_map(|script| failures(&script.path(), serialises)).collect();
+    let failed: Vec<_> = scripts.iter().flat_map(|script| failures(&script.path(), route)).collect();
     assert!(failed.is_empty(), "{} records failed:\n\n{}", failed.len(), failed.join("\n"));
 }
 
 #[test]
 fn as_planned() {
-    run_scripts(false);
+    run_scripts(Route::Direct);
 }
 
 #[test]
 fn through_serialised_plans() {
-    run_scripts(true);
+    run_scripts(Route::Serialised);
 }
