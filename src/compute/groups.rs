@@ -108,12 +108,16 @@ pub fn concat_groups(lists: &TensorList) -> Result<TensorArray> {
 
 /// Stacks all valid rows into one row.
 pub fn stack_rows(tensors: &TensorArray) -> Result<TensorArray> {
-    named("stack_rows", || join_groups(&TensorList::from_row_splits(Offsets::uniform(1, tensors.len), tensors.clone())?, true))
+    named("stack_rows", || {
+        join_groups(&TensorList::from_row_splits(Offsets::uniform(1, tensors.len), tensors.clone())?, true)
+    })
 }
 
 /// Concatenates all valid rows into one row.
 pub fn concat_rows(tensors: &TensorArray) -> Result<TensorArray> {
-    named("concat_rows", || join_groups(&TensorList::from_row_splits(Offsets::uniform(1, tensors.len), tensors.clone())?, false))
+    named("concat_rows", || {
+        join_groups(&TensorList::from_row_splits(Offsets::uniform(1, tensors.len), tensors.clone())?, false)
+    })
 }
 
 fn join_groups(lists: &TensorList, is_new: bool) -> Result<TensorArray> {
