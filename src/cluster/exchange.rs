@@ -7,12 +7,14 @@ use arrow::datatypes::SchemaRef;
 use ballista_core::client::BallistaClient;
 use ballista_core::error::BallistaError;
 use ballista_core::execution_plans::ShuffleReaderExec;
-use ballista_core::extension::BallistaConfigGrpcEndpoint;
+use ballista_core::extension::{BallistaConfigGrpcEndpoint, SessionConfigExt};
 use ballista_core::serde::protobuf::PartitionLocation;
-use ballista_core::serde::scheduler::PartitionId;
+use ballista_core::serde::scheduler::{PartitionId, PartitionLocation as Block};
 use datafusion::common::{internal_datafusion_err, internal_err};
 use datafusion::error::Result;
+use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt, future};
@@ -48,14 +50,22 @@ impl Stage for Input {
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
         let (assignment, schema) = (setting::<Assignment>(&context)?, operator.output_schema());
-        let Some(source) = assignment.sources.get(&operator.stage.source) else {
+        let source = assignment.sources.get(&operator.stage.source);
+        let reader = source.map(|source| source.children().first().copied().unwrap_or(source));
+        let Some(reader) = reader.and_then(|reader| reader.downcast_ref::<ShuffleReaderExec>()) else {
             return internal_err!("a task lacks one of its inputs");
         };
         let batches = if operator.stage.is_whole {
-            fetch(location(source, partition)?)
-        } else {
+            // If a task ran twice, the later run counts.
+            let output = reader.partition.get(partition).and_then(|runs| runs.last());
+            fetch_each([output.ok_or_else(|| internal_datafusion_err!("the output of a task is missing"))?])?
+        } else if can_hold(&reader.partition[assignment.place], &context) {
             // Asked for single rows, the reader hands batches on as they are, and does not join wide ones.
-            source.execute(assignment.place, with_config(&context, |config| config.with_batch_size(1)))?.boxed()
+            reader.execute(assignment.place, with_config(&context, |config| config.with_batch_size(1)))?.boxed()
+        } else {
+            // Each task begins with another block, so that they do not all ask one executor.
+            let blocks = &reader.partition[assignment.place];
+            fetch_each(blocks.iter().cycle().skip(assignment.ticket.number).take(blocks.len()))?
         };
         Ok(planned(batches, schema))
     }
@@ -72,15 +82,19 @@ pub(super) fn planned(
     ))
 }
 
-/// Where the output of one task is. If the task ran twice, the later run counts.
-fn location(source: &Plan, partition: usize) -> Result<PartitionLocation> {
-    let merged = source.children().first().copied().unwrap_or(source);
-    let found = merged.downcast_ref::<ShuffleReaderExec>().and_then(|reader| reader.partition.get(partition)?.last());
-    let found = found.ok_or_else(|| internal_datafusion_err!("the output of a task is missing"))?;
-    found.clone().try_into().map_err(BallistaError::into_datafusion)
+/// Whether the blocks that Ballista's reader fetches ahead are small beside the memory of the task.
+fn can_hold(blocks: &[Block], context: &TaskContext) -> bool {
+    let ahead = context.session_config().ballista_config().shuffle_reader_max_bytes_in_flight();
+    let held = blocks.iter().filter_map(|block| block.partition_stats.num_bytes()).fold(ahead, u64::max);
+    !matches!(context.memory_pool().memory_limit(), MemoryLimit::Finite(limit) if held > limit as u64 / 8)
 }
 
-/// The output of one task, as it is asked for. Ballista's reader would hold all of it in memory first, and its
+fn fetch_each<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> Result<BoxStream<'static, Result<RecordBatch>>> {
+    let locations = blocks.into_iter().map(|block| block.clone().try_into().map_err(BallistaError::into_datafusion));
+    Ok(stream::iter(locations.collect::<Result<Vec<PartitionLocation>>>()?).flat_map(fetch).boxed())
+}
+
+/// What one task wrote, as it is asked for. Ballista's reader would hold all of it in memory first, and its
 /// client would send each batch as one message, whose size is limited.
 pub(super) fn fetch(location: PartitionLocation) -> BoxStream<'static, Result<RecordBatch>> {
     let (layout, file) = (location.layout(), location.file_id);

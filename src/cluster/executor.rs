@@ -7,6 +7,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ballista_core::extension::SessionConfigExt;
 use ballista_core::registry::BallistaFunctionRegistry;
 use ballista_core::utils::GrpcServerConfig;
 use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
@@ -17,7 +18,7 @@ use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
 use super::codec::ClusterCodec;
-use super::link::{Link, MESSAGE_BYTES, PATIENCE, stop_signal};
+use super::link::{Link, MESSAGE_BYTES, PATIENCE, stop_signal, watchful};
 use super::scheduler::{base_config, executor_prefix};
 use super::task::Workshop;
 use crate::{ErrorKind, Result};
@@ -94,9 +95,12 @@ pub async fn run_executor(scheduler: &str, options: &ExecutorOptions) -> Result<
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     let threads = options.threads.filter(|&threads| threads > 0).unwrap_or(cores);
     let workshop = Arc::new(Workshop::start(threads, STACK_BYTES, folder.path().into())?);
+    let settings = base_config()
+        .with_extension(workshop)
+        .with_ballista_override_create_grpc_client_endpoint(Arc::new(|endpoint| Ok(watchful(endpoint))));
     let config = ExecutorProcessConfig {
         vcores: threads,
-        override_config_producer: Some(Arc::new(move || base_config().with_extension(workshop.clone()))),
+        override_config_producer: Some(Arc::new(move || settings.clone())),
         ..configure(&link, options, own_host, folder.path())?
     };
     let (health, address) = (config.health.clone(), SocketAddr::new(options.address.ip(), config.port));

@@ -29,6 +29,7 @@ mod piece;
 mod scheduler;
 mod share;
 mod shuffle;
+mod slots;
 mod split;
 mod step;
 mod task;

@@ -10,6 +10,7 @@ use ballista_core::serde::protobuf::job_status::Status as State;
 use ballista_core::serde::protobuf::scheduler_grpc_server::{SchedulerGrpc, SchedulerGrpcServer};
 use ballista_core::serde::protobuf::{self as wire, ExecutorRegistration, JobStatus, execute_query_result};
 use ballista_scheduler::cluster::BallistaCluster;
+use ballista_scheduler::cluster::memory::InMemoryJobState;
 use ballista_scheduler::config::{SchedulerConfig, TaskDistributionPolicy};
 use ballista_scheduler::scheduler_process::create_scheduler;
 use ballista_scheduler::scheduler_server::SchedulerServer;
@@ -25,6 +26,7 @@ use tonic::{Request, Response, Status};
 
 use super::codec::ClusterCodec;
 use super::link::{Greeting, MESSAGE_BYTES, PATIENCE, SILENCE, stop_signal};
+use super::slots::Recounted;
 use crate::Result;
 use crate::sql::codec::RELEASE;
 
@@ -54,7 +56,8 @@ pub async fn run_scheduler(address: SocketAddr) -> Result<()> {
     };
     // The scheduler never looks inside a task, so its sessions need no functions.
     let session = Arc::new(|config: SessionConfig| Ok(SessionStateBuilder::new().with_config(config).build()));
-    let cluster = BallistaCluster::new_memory(config.scheduler_id.clone(), session, Arc::new(base_config));
+    let jobs = InMemoryJobState::new(config.scheduler_id.clone(), session, Arc::new(base_config));
+    let cluster = BallistaCluster::new(Arc::new(Recounted::default()), Arc::new(jobs));
     let failed = |reason: &dyn std::fmt::Display| error!(Io, "the scheduler failed: {reason}");
     let front = Front(create_scheduler(cluster, config.into()).await.map_err(|reason| failed(&reason))?);
     let service = SchedulerGrpcServer::new(front).max_decoding_message_size(MESSAGE_BYTES);

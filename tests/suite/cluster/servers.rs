@@ -48,6 +48,17 @@ fn an_interrupted_client_leaves_nothing_and_frees_the_cluster() {
     }
 }
 
+/// So does a machine that loses its power. The other executor's only thread is waiting for it at that moment.
+#[test]
+fn a_shuffle_outlives_an_executor_that_falls_silent() {
+    let cluster = Cluster::with(2, "--threads 1", &[]);
+    let (folder, mut job) = shuffle_under_way(&cluster, 2);
+    signal(&cluster.executors[0], "STOP");
+    job.outcome().success();
+    folder.run("shuffle wide --seed 9 --output local.parquet").success();
+    assert_same(&folder, "local.parquet", "mixed");
+}
+
 #[test]
 fn a_port_that_is_taken_is_named() {
     let (cluster, folder) = (Cluster::with(0, "", &[]), Folder::new());
