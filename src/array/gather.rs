@@ -228,19 +228,14 @@ pub(crate) fn take_values(values: &ArrayRef, positions: &[usize]) -> Result<Arra
     gather.finish()
 }
 
-/// The numbers of `values` in turn where `flags` have `bit`, and zeros elsewhere.
-pub(crate) fn spread_values(values: &ArrayRef, flags: &[u8], bit: u8) -> Result<ArrayRef> {
+/// `len` zeros, with each number of `values` put at its slot.
+pub(crate) fn scatter_values(values: &ArrayRef, slots: &[usize], len: usize) -> Result<ArrayRef> {
     let dtype = DType::from_arrow(values.data_type())?;
     let values = to_dtype(values, dtype.working_type())?;
-    let spread = with_number!(dtype.working_type(), T => {
-        let (values, mut next) = (slice::<T>(&values), 0);
-        let value = |flag: &u8| {
-            let is_set = usize::from(flag & bit != 0);
-            next += is_set;
-            // Choosing by position leaves no branch to guess wrong.
-            [T::default(), values.get(next - is_set).copied().unwrap_or_default()][is_set]
-        };
-        T::into_array(flags.iter().map(value).collect())
+    let scattered = with_number!(dtype.working_type(), T => {
+        let mut out = vec![T::default(); len];
+        slice::<T>(&values).iter().zip(slots).for_each(|(&value, &slot)| out[slot] = value);
+        T::into_array(out)
     });
-    to_dtype(&spread, dtype)
+    to_dtype(&scattered, dtype)
 }

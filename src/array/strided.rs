@@ -162,26 +162,31 @@ fn reverse_groups<T: Pod + Default, const N: usize>(
 fn reverse_rgb(from: &[u8], to: &mut [u8]) -> bool {
     #[cfg(target_arch = "x86_64")]
     if from.len() >= 18 && is_x86_feature_detected!("ssse3") {
-        // Each reverses five pixels. The byte that is left over is overwritten later.
-        const FROM_THE_END: [u8; 16] = [13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0];
-        const FROM_THE_START: [u8; 16] = [15, 12, 13, 14, 9, 10, 11, 6, 7, 8, 3, 4, 5, 0, 1, 2];
-        let shuffled = |bytes: &[u8], order: [u8; 16]| -> [u8; 16] {
-            // SAFETY: the instruction touches no memory, and the processor was just seen to have it.
-            bytemuck::cast(unsafe {
-                std::arch::x86_64::_mm_shuffle_epi8(bytemuck::pod_read_unaligned(bytes), bytemuck::cast(order))
-            })
-        };
-        let (len, to) = (from.len(), &mut to[..from.len()]);
-        let mut left = len;
-        while left >= 16 {
-            to[len - left..][..16].copy_from_slice(&shuffled(&from[left - 16..left], FROM_THE_END));
-            left -= 15;
-        }
-        to[len - 16..].copy_from_slice(&shuffled(&from[..16], FROM_THE_START));
-        to[len - 16] = from[17];
+        // SAFETY: the processor was just seen to have the feature, which is all that the function asks.
+        unsafe { reverse_by_fives(from, to) };
         return true;
     }
     false
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "ssse3")]
+#[inline]
+fn reverse_by_fives(from: &[u8], to: &mut [u8]) {
+    // Each reverses five pixels. The byte that is left over is overwritten later.
+    const FROM_THE_END: [u8; 16] = [13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0];
+    const FROM_THE_START: [u8; 16] = [15, 12, 13, 14, 9, 10, 11, 6, 7, 8, 3, 4, 5, 0, 1, 2];
+    let shuffled = |bytes: &[u8], order: [u8; 16]| -> [u8; 16] {
+        bytemuck::cast(std::arch::x86_64::_mm_shuffle_epi8(bytemuck::pod_read_unaligned(bytes), bytemuck::cast(order)))
+    };
+    let (len, to) = (from.len(), &mut to[..from.len()]);
+    let mut left = len;
+    while left >= 16 {
+        to[len - left..][..16].copy_from_slice(&shuffled(&from[left - 16..left], FROM_THE_END));
+        left -= 15;
+    }
+    to[len - 16..].copy_from_slice(&shuffled(&from[..16], FROM_THE_START));
+    to[len - 16] = from[17];
 }
 
 /// One channel out of `N`, as in HWC to CHW.

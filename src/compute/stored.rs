@@ -1,7 +1,5 @@
 //! Element-wise operations and sums at the stored entries of sparse columns.
 
-use std::ops::Range;
-
 use arrow::array::ArrayRef;
 use arrow::datatypes::ArrowNativeType;
 
@@ -9,7 +7,7 @@ use super::blocks::own_row;
 use super::broadcast::{Operation, is_plain_constant, stretch, with_constants};
 use crate::array::Body;
 use crate::array::element::{Number, dispatch, slice};
-use crate::array::gather::{spread_values, take_values};
+use crate::array::gather::{scatter_values, take_values};
 use crate::array::strided::{Stride, simplify};
 use crate::types::{Dims, Shown, shape};
 use crate::{DType, Indices, Offsets, Result, TensorArray, TensorList};
@@ -81,7 +79,7 @@ fn union(a: &TensorArray, b: &TensorArray) -> Result<(Offsets, Indices, [ArrayRe
     else {
         bail!(Layout, "expected sparse operands");
     };
-    let (offsets, indices, sides) = match (left, right) {
+    let (offsets, indices, slots) = match (left, right) {
         (Indices::Small(left), Indices::Small(right)) => {
             merge([rows_a, rows_b], left, right, |all| Indices::Small(all.into()))
         }
@@ -89,43 +87,38 @@ fn union(a: &TensorArray, b: &TensorArray) -> Result<(Offsets, Indices, [ArrayRe
             Indices::Large(all.into())
         }),
     };
-    let values =
-        [spread_values(a.flat_values(), &sides, IN_FIRST)?, spread_values(b.flat_values(), &sides, IN_SECOND)?];
+    let values = [
+        scatter_values(a.flat_values(), &slots[0], indices.len())?,
+        scatter_values(b.flat_values(), &slots[1], indices.len())?,
+    ];
     Ok((offsets, indices, values))
 }
 
-const IN_FIRST: u8 = 1;
-const IN_SECOND: u8 = 2;
-
-/// Merges sorted rows without a branch on which side is next, and notes which sides store each entry.
+/// Merges sorted rows without a branch on which side is next, and notes where each entry went.
 fn merge<I: ArrowNativeType + Ord>(
     rows: [&Offsets; 2],
     left: &[I],
     right: &[I],
     wrap: fn(Vec<I>) -> Indices,
-) -> (Offsets, Indices, Vec<u8>) {
-    let most = left.len() + right.len();
-    let (mut all, mut sides, mut done) = (vec![I::default(); most], vec![0; most], 0);
-    let merge_row = |(mut a, mut b): (Range<usize>, Range<usize>)| {
-        let start = done;
+) -> (Offsets, Indices, [Vec<usize>; 2]) {
+    let (mut all, mut lengths) = (Vec::with_capacity(left.len() + right.len()), Vec::with_capacity(rows[0].rows()));
+    let (mut slots_a, mut slots_b) = (vec![0; left.len()], vec![0; right.len()]);
+    for (mut a, mut b) in rows[0].ranges().zip(rows[1].ranges()) {
+        let start = all.len();
         while a.start < a.end && b.start < b.end {
             let (first, second) = (left[a.start], right[b.start]);
-            all[done] = first.min(second);
-            sides[done] = u8::from(first <= second) * IN_FIRST + u8::from(second <= first) * IN_SECOND;
+            (slots_a[a.start], slots_b[b.start]) = (all.len(), all.len());
+            all.push(first.min(second));
             a.start += usize::from(first <= second);
             b.start += usize::from(second <= first);
-            done += 1;
         }
-        let (rest, side) = if b.is_empty() { (&left[a], IN_FIRST) } else { (&right[b], IN_SECOND) };
-        all[done..][..rest.len()].copy_from_slice(rest);
-        sides[done..][..rest.len()].fill(side);
-        done += rest.len();
-        done - start
-    };
-    let offsets = Offsets::from_lengths(rows[0].ranges().zip(rows[1].ranges()).map(merge_row));
-    all.truncate(done);
-    sides.truncate(done);
-    (offsets, wrap(all), sides)
+        for (rest, indices, slots) in [(a, left, &mut slots_a), (b, right, &mut slots_b)] {
+            slots[rest.clone()].iter_mut().zip(all.len()..).for_each(|(slot, place)| *slot = place);
+            all.extend_from_slice(&indices[rest]);
+        }
+        lengths.push(all.len() - start);
+    }
+    (Offsets::from_lengths(lengths), wrap(all), [slots_a, slots_b])
 }
 
 /// The sum of each list of sparse tensors without a sort, if their shape is small enough for a scratch array, and their
