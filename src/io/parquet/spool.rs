@@ -14,8 +14,9 @@ use parquet::file::reader::{ChunkReader, Length};
 
 use crate::io::output_file::OutputFile;
 
-/// Segments per call of the system. They are freed after each call, for the reader to use again.
-const SEGMENTS_PER_WRITE: usize = 16;
+/// A call to the system takes segments until it has this much. They are freed after it, for the reader to use again.
+/// From 2 MB on, Linux wants whole huge pages for its cache, and cannot reuse those that a shuffle's buckets have left.
+const BYTES_PER_WRITE: usize = 768 << 10;
 
 type WriterThread = JoinHandle<io::Result<()>>;
 
@@ -100,7 +101,11 @@ impl Write for Spool {
 fn write_segments(file: &mut OutputFile, segments: Vec<Bytes>) -> io::Result<()> {
     let mut segments = segments.into_iter().filter(|segment| !segment.is_empty()).peekable();
     while segments.peek().is_some() {
-        let lot: Vec<_> = segments.by_ref().take(SEGMENTS_PER_WRITE).collect();
+        let (mut lot, mut bytes) = (Vec::new(), 0);
+        while let Some(segment) = segments.next_if(|_| bytes < BYTES_PER_WRITE) {
+            bytes += segment.len();
+            lot.push(segment);
+        }
         let mut slices: Vec<_> = lot.iter().map(|segment| IoSlice::new(segment)).collect();
         let mut left = &mut slices[..];
         while !left.is_empty() {
