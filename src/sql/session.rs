@@ -26,10 +26,13 @@ use super::sort_keys::SortKeys;
 use super::statements::ParameterTypes;
 use super::syntax::{TensorSyntax, TensorTypes};
 use super::tables::ReadTensors;
-use super::wide_rows::WideRowPlanner;
+use super::wide_rows::{COALESCED_BYTES, WideRowPlanner};
 use crate::functions::{self, Body};
 use crate::io::Format;
 use crate::types::field::Form;
+
+/// Twice what a merge reserves for a file of usual batches.
+const BYTES_PER_MERGED_FILE: usize = 8 * COALESCED_BYTES;
 
 /// How much of the machine a session may use.
 #[derive(Clone, Debug, Default)]
@@ -61,13 +64,16 @@ pub fn session() -> SessionContext {
 pub fn session_with(options: &SessionOptions) -> Result<SessionContext> {
     let config =
         SessionConfig::new().with_information_schema(true).with_target_partitions(options.threads.unwrap_or(0));
-    let mut runtime = RuntimeEnvBuilder::new()
-        .with_disk_manager_builder(DiskManagerBuilder::default().with_max_temp_directory_size(u64::MAX));
+    let (mut runtime, mut disk) =
+        (RuntimeEnvBuilder::new(), DiskManagerBuilder::default().with_max_temp_directory_size(u64::MAX));
     if let Some(bytes) = options.memory_limit {
         runtime = runtime
             .with_memory_pool(Arc::new(TrackConsumersPool::new(GreedyMemoryPool::new(bytes), NonZeroUsize::MIN)));
+        // DataFusion merges as many spill files at once as the pool allows, which can leave none for the aggregate
+        // that reads them.
+        disk.set_max_spill_merge_fan_in((bytes / BYTES_PER_MERGED_FILE).max(4));
     }
-    let context = SessionContext::new_with_config_rt(config, runtime.build_arc()?);
+    let context = SessionContext::new_with_config_rt(config, runtime.with_disk_manager_builder(disk).build_arc()?);
     install(&context).map(|()| context)
 }
 
