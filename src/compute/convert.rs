@@ -92,7 +92,7 @@ pub fn full(shape: &[usize], value: &TensorArray) -> Result<TensorArray> {
 
 /// Dense tensors: unstored entries become zero, and lists are padded with zero to their row's bounding shape.
 ///
-/// A result beyond the [limits](crate::limits) is refused before anything is allocated.
+/// A result that is too large is refused before anything is allocated.
 pub fn to_dense(tensors: &TensorArray) -> Result<TensorArray> {
     named("to_dense", || match tensors.require_complete()?.ty.layout() {
         Layout::Fixed | Layout::Variable => Ok(tensors.clone()),
