@@ -9,6 +9,7 @@ use arrow::datatypes::DataType;
 use num_traits::AsPrimitive;
 
 use super::element::{Element, Number, dispatch, slice, vectorized, with_float, with_number};
+use super::prefetch;
 use crate::{DType, Result};
 
 /// Converts like `numpy.astype`, except that a value that `to` cannot hold becomes null.
@@ -66,10 +67,19 @@ pub(crate) fn round_to(values: ArrayRef, to: DType) -> Result<ArrayRef> {
 }
 
 fn widen<T: Number + AsPrimitive<F>, F: Number>(values: &[T]) -> ArrayRef {
-    F::into_array(vectorized(
+    let ((groups, tail), mut out) = (values.as_chunks::<64>(), Vec::with_capacity(values.len()));
+    vectorized(
         #[inline(always)]
-        || values.iter().map(|value| value.as_()).collect(),
-    ))
+        || {
+            for group in groups {
+                prefetch::beyond(group);
+                prefetch::room_after(&out, group.len());
+                out.extend(group.iter().map(|value| value.as_()));
+            }
+        },
+    );
+    out.extend(tail.iter().map(|value| value.as_()));
+    F::into_array(out)
 }
 
 fn unpack(bits: &BooleanBuffer) -> ArrayRef {
@@ -77,7 +87,7 @@ fn unpack(bits: &BooleanBuffer) -> ArrayRef {
 }
 
 pub(crate) fn pack(bytes: &[u8]) -> ArrayRef {
-    Arc::new(BooleanArray::new(BooleanBuffer::collect_bool(bytes.len(), |at| bytes[at] != 0), None))
+    Arc::new(BooleanArray::new(nonzero_bits(bytes), None))
 }
 
 fn mark_overflow(source: &ArrayRef, narrowed: ArrayRef) -> Result<ArrayRef> {
@@ -119,12 +129,33 @@ pub(crate) fn nonzero(values: &ArrayRef) -> Result<BooleanBuffer> {
         to_dtype(values, dtype.working_type())?
     };
     Ok(with_number!(DType::from_arrow(measured.data_type())?, T => {
-        let values = slice::<T>(&measured);
-        BooleanBuffer::collect_bool(values.len(), |at| values[at] != T::default())
+        nonzero_bits(slice::<T>(&measured))
     }))
 }
 
 /// `count` zeros, falses or empty strings.
 pub(crate) fn zeros(dtype: DType, count: usize) -> Result<ArrayRef> {
     without_nulls(&arrow::array::new_null_array(&dtype.to_arrow(), count))
+}
+
+fn nonzero_bits<T: Copy + Default + PartialEq>(values: &[T]) -> BooleanBuffer {
+    #[inline(always)]
+    fn word<T: Copy + Default + PartialEq>(values: &[T]) -> u64 {
+        let mut word = 0;
+        for (bit, &value) in values.iter().enumerate() {
+            word |= u64::from(value != T::default()) << bit;
+        }
+        word.to_le()
+    }
+    let ((groups, tail), mut words) = (values.as_chunks::<64>(), Vec::with_capacity(values.len() / 64 + 1));
+    vectorized(
+        #[inline(always)]
+        || {
+            for group in groups {
+                words.push(word(group));
+            }
+        },
+    );
+    words.push(word(tail));
+    BooleanBuffer::new(words.into(), 0, values.len())
 }

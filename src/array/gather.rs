@@ -8,7 +8,7 @@ use arrow::datatypes::ArrowNativeType;
 use bytemuck::Pod;
 
 use super::convert::{pack, to_dtype};
-use super::element::{Element, slice, with_number};
+use super::prefetch;
 use super::strided::{self, Stride};
 use crate::limits::check_expansion;
 use crate::{DType, Result};
@@ -38,16 +38,21 @@ struct Lanes<T: ArrowNativeType> {
     out: Vec<T>,
 }
 
-/// Asks for the start of `bytes` ahead of its use, which makes a gather of short rows 1.4 times as fast.
-#[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-fn prefetch(bytes: &[u8]) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..8 {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: a prefetch is a hint that cannot fault, and every x86-64 processor has it.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(bytes[bytes.len().min(64 * line)..].as_ptr().cast()) }
+/// Appends pieces that lie far apart.
+pub(crate) fn append_scattered<'a, T: Pod>(out: &mut Vec<T>, pieces: impl Iterator<Item = &'a [T]> + Clone) {
+    let mut ahead = pieces.clone().skip(4);
+    for piece in pieces {
+        if let Some(later) = ahead.next() {
+            prefetch::start_of(later);
+        }
+        prefetch::room_after(out, piece.len());
+        out.extend_from_slice(piece);
     }
+}
+
+/// How many lines of `width` to fill at once and then copy over. That beats a fill for each, up to about 2 KB.
+fn lines_per_fill<T>(width: usize) -> usize {
+    (2048 / (width * size_of::<T>()).max(1)).max(1)
 }
 
 impl<T: ArrowNativeType + Pod> Moves for Lanes<T> {
@@ -56,19 +61,12 @@ impl<T: ArrowNativeType + Pod> Moves for Lanes<T> {
     }
 
     fn ranges(&mut self, ranges: &[(usize, Range<usize>)]) {
-        const AHEAD: usize = 4;
-        for (nth, (source, range)) in ranges.iter().enumerate() {
-            if let Some((source, range)) = ranges.get(nth + AHEAD) {
-                prefetch(bytemuck::cast_slice(&self.sources[*source][range.clone()]));
-            }
-            self.range(*source, range.clone());
-        }
+        append_scattered(&mut self.out, ranges.iter().map(|(source, range)| &self.sources[*source][range.clone()]));
     }
 
     fn padded(&mut self, lines: &[(Range<usize>, usize)], width: usize) {
         let (source, value) = (&self.sources[0], self.sources[1][0]);
-        // Filling a few lines at once and copying over them beats a fill of another length for each.
-        for lines in lines.chunks((4096 / width.max(1)).max(1)) {
+        for lines in lines.chunks(lines_per_fill::<T>(width)) {
             let first = self.out.len();
             self.out.resize(first + lines.len() * width, value);
             for (nth, (kept, before)) in lines.iter().enumerate() {
@@ -78,11 +76,14 @@ impl<T: ArrowNativeType + Pod> Moves for Lanes<T> {
     }
 
     fn bordered(&mut self, start: usize, lines: usize, width: usize, value: usize, (before, after): (usize, usize)) {
-        let (first, padded) = (self.out.len(), before + width + after);
-        self.out.resize(first + lines * padded, self.sources[1][value]);
-        for line in 0..lines {
-            self.out[first + line * padded + before..][..width]
-                .copy_from_slice(&self.sources[0][start + line * width..][..width]);
+        let (source, value, padded) = (&self.sources[0][start..], self.sources[1][value], before + width + after);
+        let (first, step) = (self.out.len(), lines_per_fill::<T>(padded));
+        for from in (0..lines).step_by(step) {
+            let to = lines.min(from + step);
+            self.out.resize(first + to * padded, value);
+            for line in from..to {
+                self.out[first + line * padded + before..][..width].copy_from_slice(&source[line * width..][..width]);
+            }
         }
     }
 
@@ -226,16 +227,4 @@ pub(crate) fn take_values(values: &ArrayRef, positions: &[usize]) -> Result<Arra
     let mut gather = Gather::new(DType::from_arrow(values.data_type())?, &[values])?;
     gather.blocks(0, 0, positions, 1);
     gather.finish()
-}
-
-/// `len` zeros, with each number of `values` put at its slot.
-pub(crate) fn scatter_values(values: &ArrayRef, slots: &[usize], len: usize) -> Result<ArrayRef> {
-    let dtype = DType::from_arrow(values.data_type())?;
-    let values = to_dtype(values, dtype.working_type())?;
-    let scattered = with_number!(dtype.working_type(), T => {
-        let mut out = vec![T::default(); len];
-        slice::<T>(&values).iter().zip(slots).for_each(|(&value, &slot)| out[slot] = value);
-        T::into_array(out)
-    });
-    to_dtype(&scattered, dtype)
 }

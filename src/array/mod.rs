@@ -14,6 +14,7 @@ mod matrix;
 mod nd;
 pub(crate) mod nested;
 mod offsets;
+pub(crate) mod prefetch;
 mod ragged;
 pub(crate) mod respell;
 mod rows;

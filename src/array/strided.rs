@@ -9,6 +9,11 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 
 use super::element::vectorized;
+use super::prefetch;
+
+/// Room for short lines is zeroed this much at a time. A longer fill waits for memory before the reading can go on,
+/// which at 4 KB makes a flip take twice as long.
+pub(crate) const ROOM_BYTES: usize = 512;
 
 /// One axis of a view: how many steps, and how many elements apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,9 +83,12 @@ pub(crate) fn copy<T: Pod + Default>(source: &[T], start: usize, axes: &[Stride]
         {
             for_small!(channels, reverse_groups(source, start, outer, pixels.count, out));
         }
-        [ref outer @ .., Stride { count, step: 1 }] => {
-            walk(outer, start, |at| out.extend_from_slice(&source[at..at + count]))
-        }
+        [ref outer @ .., Stride { count, step: 1 }] => walk(outer, start, |at| {
+            let line = &source[at..at + count];
+            prefetch::beyond(line);
+            prefetch::room_after(out, count);
+            out.extend_from_slice(line);
+        }),
         [ref outer @ .., Stride { count, step: 0 }] => {
             walk(outer, start, |at| out.resize(out.len() + count, source[at]))
         }
@@ -106,9 +114,7 @@ fn fill_lines<T: Pod + Default>(
     out: &mut Vec<T>,
     fill: impl Fn(usize, &mut [T]),
 ) {
-    // Room is made for many short lines at once, but for few enough to stay in cache.
-    const STEP: usize = 4096;
-    let mut done = out.len();
+    let (mut done, step) = (out.len(), len.max(ROOM_BYTES / size_of::<T>()));
     let end = done + len * outer.iter().map(|axis| axis.count).product::<usize>();
     vectorized(
         #[inline(always)]
@@ -119,7 +125,8 @@ fn fill_lines<T: Pod + Default>(
                 #[inline(always)]
                 |at| {
                     if done + len > out.len() {
-                        out.resize(end.min(done + len.max(STEP)), T::default());
+                        prefetch::room_after(out, step);
+                        out.resize(end.min(done + step), T::default());
                     }
                     fill(at, &mut out[done..done + len]);
                     done += len;
@@ -145,6 +152,7 @@ fn reverse_groups<T: Pod + Default, const N: usize>(
         #[inline(always)]
         |at, to| {
             let from = &source[at + N - count * N..at + N];
+            prefetch::beyond(from);
             if size_of::<[T; N]>() == 3 && reverse_rgb(cast_slice(from), cast_slice_mut(to)) {
                 return;
             }

@@ -10,7 +10,7 @@ use super::reshape::flatten;
 use super::segments::merge_lanes;
 use crate::array::convert::{round_to, to_dtype};
 use crate::array::element::{Element, Number, slice, vectorized, with_float};
-use crate::array::valid_in_all;
+use crate::array::{prefetch, valid_in_all};
 use crate::error::named;
 use crate::types::{Dims, shape};
 use crate::{DType, Result, TensorArray};
@@ -87,6 +87,7 @@ fn dense(a: &TensorArray, b: &TensorArray, measure: Measure, dtype: DType) -> Re
                 let mut squares_y: T = 0.0;
                 for nth in 0..block.count {
                     let (x, y) = (&x[first.1.start_of(nth)..][..size], &y[second.1.start_of(nth)..][..size]);
+                    prefetch::beyond(x);
                     if measure == Measure::Distance {
                         let squares = sum_terms(x, y, |x, y| (x - y) * (x - y));
                         out.push(if is_safe(squares.as_()) { AsPrimitive::<f64>::as_(squares).sqrt() } else { with_care(x, y, measure) });

@@ -1,6 +1,9 @@
 //! Dot and matrix products, dense and sparse.
 
+use std::ops::Range;
+
 use arrow::array::ArrayRef;
+use arrow::datatypes::ArrowNativeType;
 use ndarray::linalg::general_mat_mul;
 use ndarray::{ArrayView2, ArrayViewMut2, LinalgScalar};
 
@@ -12,7 +15,7 @@ use super::slice::{expand_dims, squeeze};
 use crate::array::convert::{round_to, to_dtype};
 use crate::array::element::{Number, slice, vectorized, with_float, with_integer, with_number};
 use crate::array::sparse::SparseRows;
-use crate::array::{Frame, valid_in_all};
+use crate::array::{Frame, prefetch, valid_in_all};
 use crate::error::named;
 use crate::limits::check_expansion;
 use crate::types::{Dims, Shape, Shown, shape};
@@ -158,8 +161,19 @@ fn row_product(a: &TensorArray, b: &TensorArray, row: usize) -> Result<(Shape, u
     Ok((dims.into_iter().flatten().collect(), k, n.unwrap_or(1)))
 }
 
+/// The dot product of each range of entries with its dense vector.
+fn gathered_dots<'a, T: Number, I: ArrowNativeType>(
+    indices: &[I],
+    values: &[T],
+    pairs: impl Iterator<Item = (Range<usize>, &'a [T])>,
+) -> Vec<T> {
+    pairs.map(|(entries, dense)| gathered_dot(&indices[entries.clone()], &values[entries], dense)).collect()
+}
+
 #[inline(always)]
-fn gathered_dot<T: Number, I: arrow::datatypes::ArrowNativeType>(indices: &[I], values: &[T], dense: &[T]) -> T {
+fn gathered_dot<T: Number, I: ArrowNativeType>(indices: &[I], values: &[T], dense: &[T]) -> T {
+    prefetch::beyond(indices);
+    prefetch::beyond(values);
     let ((indices, last_index), (values, last_value)) = (indices.as_chunks::<2>(), values.as_chunks::<2>());
     let term = |index: I, value: T| value.mul_wrapping(dense[index.as_usize()]);
     let (mut even, mut odd) = (T::ZERO, T::ZERO);
@@ -182,14 +196,13 @@ fn one_sparse<T: Number>(a: &TensorArray, b: &TensorArray, dims: &[Option<usize>
         && dims.is_empty()
         && b.ty.size() == Some(size)
     {
-        let score = |row| {
-            let (entries, vector) = (offsets.range(own_row(sparse, row)), &whole[own_row(other, row) * size..][..size]);
-            match indices {
-                Indices::Small(indices) => gathered_dot(&indices[entries.clone()], &stored[entries], vector),
-                Indices::Large(indices) => gathered_dot(&indices[entries.clone()], &stored[entries], vector),
-            }
+        let pairs =
+            (0..len).map(|row| (offsets.range(own_row(sparse, row)), &whole[own_row(other, row) * size..][..size]));
+        let scores = match indices {
+            Indices::Small(indices) => gathered_dots(indices, stored, pairs),
+            Indices::Large(indices) => gathered_dots(indices, stored, pairs),
         };
-        return TensorArray::scalars(T::into_array((0..len).map(score).collect()), nulls);
+        return TensorArray::scalars(T::into_array(scores), nulls);
     }
     let (mut frame, mut out) = (Frame::default(), Vec::new());
     for row in paired_rows(len, nulls.as_ref()) {

@@ -47,6 +47,7 @@ mod text;
 mod tokenize;
 mod trim;
 mod unary;
+mod union;
 
 pub use aggregate::reduce_rows;
 pub use arithmetic::{add, clip, divide, greater, less, maximum, minimum, multiply, power, select, subtract};

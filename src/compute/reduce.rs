@@ -158,8 +158,8 @@ fn listed(tensors: &TensorArray, fold: Fold, gone: &[bool]) -> Result<TensorArra
             {
                 return Err(error!(Shape, "an empty list has no elements to choose from").at_row(row));
             }
-            let segments: Vec<_> =
-                offsets.lengths().map(|len| Segments::new(1, len * along, kept.iter().product())).collect();
+            let inner = kept.iter().product();
+            let segments: Vec<_> = offsets.lengths().map(|len| Segments::new(1, len * along, inner)).collect();
             let values = fold.run(regrouped(items, gone, true)?.flat_values(), &segments)?;
             Ok(TensorArray::fixed(
                 TensorType::fixed(fold.dtype(items.dtype())?, &kept)?,
@@ -205,10 +205,11 @@ fn swap_list_levels(
 
 fn sparse(tensors: &TensorArray, fold: Fold, gone: &[bool]) -> Result<TensorArray> {
     let dims = part(tensors.ty.dims(), gone, false);
-    if dims.is_empty() && fold.can_skip_zeros() {
-        let count = |row| tensors.ty.size().unwrap_or_else(|| tensors.row_shape(row).iter().product());
-        let whole = |row| Segments { repeat: 1, len: tensors.span(row).len(), inner: 1, count: count(row) };
-        let segments: Vec<_> = (0..tensors.len).map(whole).collect();
+    if let Some(rows) = tensors.offsets().filter(|_| dims.is_empty() && fold.can_skip_zeros()) {
+        let size = tensors.ty.size();
+        let count = |row| size.unwrap_or_else(|| tensors.row_shape(row).iter().product());
+        let whole = |(row, len)| Segments { repeat: 1, len, inner: 1, count: count(row) };
+        let segments: Vec<_> = rows.lengths().enumerate().map(whole).collect();
         return TensorArray::scalars(fold.run(tensors.flat_values(), &segments)?, tensors.nulls.clone());
     }
     let mut out = SparseRows::new(

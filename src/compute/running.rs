@@ -10,6 +10,7 @@ use super::reduce::Reduction;
 use super::segments::Fold;
 use crate::array::convert::{round_to, to_dtype};
 use crate::array::element::{Element, Number, dispatch, slice, vectorized, with_number};
+use crate::array::prefetch;
 use crate::limits::check_expansion;
 use crate::types::field::Form;
 use crate::{DType, Result, TensorArray, TensorType};
@@ -105,7 +106,9 @@ impl Running {
             #[inline(always)]
             || {
                 for &(row, group) in members {
-                    let pairs = totals[group * size..][..size].iter_mut().zip(&values[row * size..][..size]);
+                    let values = &values[row * size..][..size];
+                    prefetch::beyond(values);
+                    let pairs = totals[group * size..][..size].iter_mut().zip(values);
                     pairs.for_each(|(total, &value)| *total = step(*total, value));
                 }
             },
@@ -188,9 +191,9 @@ impl Running {
 
     pub(super) fn finish(&mut self, groups: usize) -> Result<TensorArray> {
         let (counts, mut totals, extras) = self.take_first(groups);
-        let size = self.size.max(1);
-        for (at, total) in totals.iter_mut().enumerate() {
-            let (count, extra) = (counts[at / size] as f64, extras.get(at).copied().unwrap_or(0.0));
+        let count_of_each = counts.iter().flat_map(|&count| std::iter::repeat_n(count as f64, self.size));
+        for (at, (total, count)) in totals.iter_mut().zip(count_of_each).enumerate() {
+            let extra = extras.get(at).copied().unwrap_or(0.0);
             let float = cast_slice::<u64, f64>(&[*total])[0];
             *total = match self.reduction {
                 _ if count == 0.0 => 0,

@@ -7,6 +7,7 @@ use super::arithmetic::{is_nan, larger, smaller};
 use super::reduce::Reduction;
 use crate::array::convert::{pack, round_to, to_dtype};
 use crate::array::element::{Element, Number, slice, vectorized, with_float, with_integer, with_number};
+use crate::array::prefetch;
 use crate::{DType, Result};
 
 /// `repeat` consecutive segments, each `len` lines of `inner` values that reduce to one line.
@@ -145,7 +146,7 @@ pub(super) fn merge_lanes<A: Copy, const N: usize>(mut lanes: [A; N], merge: imp
 
 /// Reduces each segment: `merge` joins the `lift`ed values in any order, and `finish` gets the count too.
 #[inline(always)]
-fn fold<T: Copy, A: Copy>(
+fn fold<T: Copy, A: Number>(
     mut values: &[T],
     segments: &[Segments],
     neutral: A,
@@ -160,6 +161,9 @@ fn fold<T: Copy, A: Copy>(
             for &Segments { repeat, len, inner, count } in segments {
                 let part;
                 (part, values) = values.split_at(repeat * len * inner);
+                if inner == 1 {
+                    prefetch::beyond(part);
+                }
                 macro_rules! short {
                     ($len:literal) => {
                         out.extend(part.as_chunks::<$len>().0.iter().map(|group| {
@@ -171,6 +175,16 @@ fn fold<T: Copy, A: Copy>(
                     (0, _) | (_, 0) => out.resize(out.len() + repeat * inner, finish(neutral, count)),
                     (3, 1) => short!(3),
                     (4, 1) => short!(4),
+                    // Any order gives the same integer, so the compiler may choose its own lanes.
+                    (_, 1) if !A::DTYPE.is_float() => {
+                        for nth in 0..repeat {
+                            let mut total = neutral;
+                            for &x in &part[nth * len..][..len] {
+                                total = merge(total, lift(x));
+                            }
+                            out.push(finish(total, count));
+                        }
+                    }
                     (_, 1) => {
                         for segment in part.chunks_exact(len) {
                             let (groups, tail) = segment.as_chunks::<LANES>();

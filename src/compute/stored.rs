@@ -5,10 +5,11 @@ use arrow::datatypes::ArrowNativeType;
 
 use super::blocks::own_row;
 use super::broadcast::{Operation, is_plain_constant, stretch, with_constants};
-use crate::array::Body;
+use super::union::union;
 use crate::array::element::{Number, dispatch, slice};
-use crate::array::gather::{scatter_values, take_values};
+use crate::array::gather::take_values;
 use crate::array::strided::{Stride, simplify};
+use crate::array::{Body, prefetch};
 use crate::types::{Dims, Shown, shape};
 use crate::{DType, Indices, Offsets, Result, TensorArray, TensorList};
 
@@ -73,54 +74,6 @@ fn sample(sparse: &TensorArray, dense: &TensorArray) -> Result<ArrayRef> {
     take_values(dense.flat_values(), &positions)
 }
 
-/// The entries that either column stores, and each column's values there.
-fn union(a: &TensorArray, b: &TensorArray) -> Result<(Offsets, Indices, [ArrayRef; 2])> {
-    let (Some((rows_a, left)), Some((rows_b, right))) = (a.offsets().zip(a.indices()), b.offsets().zip(b.indices()))
-    else {
-        bail!(Layout, "expected sparse operands");
-    };
-    let (offsets, indices, slots) = match (left, right) {
-        (Indices::Small(left), Indices::Small(right)) => {
-            merge([rows_a, rows_b], left, right, |all| Indices::Small(all.into()))
-        }
-        _ => merge([rows_a, rows_b], &left.iter().collect::<Vec<_>>(), &right.iter().collect::<Vec<_>>(), |all| {
-            Indices::Large(all.into())
-        }),
-    };
-    let values = [
-        scatter_values(a.flat_values(), &slots[0], indices.len())?,
-        scatter_values(b.flat_values(), &slots[1], indices.len())?,
-    ];
-    Ok((offsets, indices, values))
-}
-
-/// Merges sorted rows without a branch on which side is next, and notes where each entry went.
-fn merge<I: ArrowNativeType + Ord>(
-    rows: [&Offsets; 2],
-    left: &[I],
-    right: &[I],
-    wrap: fn(Vec<I>) -> Indices,
-) -> (Offsets, Indices, [Vec<usize>; 2]) {
-    let (mut all, mut lengths) = (Vec::with_capacity(left.len() + right.len()), Vec::with_capacity(rows[0].rows()));
-    let (mut slots_a, mut slots_b) = (vec![0; left.len()], vec![0; right.len()]);
-    for (mut a, mut b) in rows[0].ranges().zip(rows[1].ranges()) {
-        let start = all.len();
-        while a.start < a.end && b.start < b.end {
-            let (first, second) = (left[a.start], right[b.start]);
-            (slots_a[a.start], slots_b[b.start]) = (all.len(), all.len());
-            all.push(first.min(second));
-            a.start += usize::from(first <= second);
-            b.start += usize::from(second <= first);
-        }
-        for (rest, indices, slots) in [(a, left, &mut slots_a), (b, right, &mut slots_b)] {
-            slots[rest.clone()].iter_mut().zip(all.len()..).for_each(|(slot, place)| *slot = place);
-            all.extend_from_slice(&indices[rest]);
-        }
-        lengths.push(all.len() - start);
-    }
-    (Offsets::from_lengths(lengths), wrap(all), [slots_a, slots_b])
-}
-
 /// The sum of each list of sparse tensors without a sort, if their shape is small enough for a scratch array, and their
 /// elements have 64 bits or are `float32`, which is added up in `float64`.
 pub(super) fn sum_in_scratch(lists: &TensorList) -> Option<TensorArray> {
@@ -134,29 +87,65 @@ pub(super) fn sum_in_scratch(lists: &TensorList) -> Option<TensorArray> {
 
 fn sum_groups<T: Number, W: Number + From<T>>(lists: &TensorList, indices: &Indices, size: usize) -> TensorArray {
     let (items, values) = (&lists.items, slice::<T>(lists.items.flat_values()));
-    let (mut scratch, mut is_stored) = (vec![W::ZERO; size], vec![false; size]);
-    let (mut positions, mut sums, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
+    // A float that is still -0.0 has had nothing added, which spares the loop a second array. Integers need flags.
+    let (untouched, needs_flags) = (W::ZERO.neg_wrapping(), !W::DTYPE.is_float());
+    let (mut scratch, mut flags) = (vec![untouched; size], vec![false; if needs_flags { size } else { 0 }]);
+    let (mut positions, mut sums, mut lengths, mut touched) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for rows in lists.offsets.ranges() {
         let (start, entries) = (positions.len(), items.first_value(rows.start)..items.first_value(rows.end));
-        let (totals, flags) = (&mut scratch[..size], &mut is_stored[..size]);
-        let mut add =
-            |index: usize, value: T| (totals[index], flags[index]) = (totals[index].add_wrapping(value.into()), true);
+        let (totals, flags) = (&mut scratch[..], &mut flags[..]);
         let values = &values[entries.clone()];
         match indices.slice(entries.clone()) {
-            Indices::Small(indices) => indices.iter().zip(values).for_each(|(&at, &value)| add(at as usize, value)),
-            Indices::Large(indices) => indices.iter().zip(values).for_each(|(&at, &value)| add(at as usize, value)),
+            Indices::Small(indices) => add_entries(&indices, values, totals, flags),
+            Indices::Large(indices) => add_entries(&indices, values, totals, flags),
         }
+        let most = entries.len().min(size);
+        positions.reserve(most);
+        sums.reserve(most);
+        let take = |index: usize| {
+            let total = std::mem::replace(&mut totals[index], untouched);
+            let is_stored = if needs_flags { std::mem::take(&mut flags[index]) } else { !total.is_eq(untouched) };
+            if is_stored {
+                positions.push(index);
+                sums.push(total);
+            }
+        };
         if entries.len() * 16 > size {
-            positions.extend((0..size).filter(|&index| std::mem::take(&mut is_stored[index])));
+            (0..size).for_each(take);
         } else {
-            positions
-                .extend(entries.map(|entry| indices.get(entry)).filter(|&index| std::mem::take(&mut is_stored[index])));
-            positions[start..].sort_unstable();
+            touched.extend(entries.map(|entry| indices.get(entry)));
+            touched.sort_unstable();
+            touched.drain(..).for_each(take);
         }
-        sums.extend(positions[start..].iter().map(|&index| std::mem::take(&mut scratch[index])));
         lengths.push(positions.len() - start);
     }
     let (offsets, indices) = (Offsets::from_lengths(lengths), Indices::from_positions(&items.ty, positions));
     let body = Body::Sparse { offsets, shapes: Vec::new().into(), indices, values: W::into_array(sums) };
     TensorArray::assemble(items.ty.clone().with_dtype(W::DTYPE), lists.offsets.rows(), lists.nulls.clone(), body)
+}
+
+/// Kept apart from its caller, so that the slices stay in registers.
+#[inline(never)]
+fn add_entries<I: ArrowNativeType, T: Number, W: Number + From<T>>(
+    indices: &[I],
+    values: &[T],
+    totals: &mut [W],
+    flags: &mut [bool],
+) {
+    const GROUP: usize = 32;
+    let mut add = |index: I, value: T| {
+        let index = index.as_usize();
+        // Adding zero first turns a stored -0.0 into 0.0.
+        totals[index] = totals[index].add_wrapping(W::from(value).add_wrapping(W::ZERO));
+        if !W::DTYPE.is_float() {
+            flags[index] = true;
+        }
+    };
+    let ((indices, last_indices), (values, last_values)) = (indices.as_chunks::<GROUP>(), values.as_chunks::<GROUP>());
+    for (indices, values) in indices.iter().zip(values) {
+        prefetch::beyond(indices);
+        prefetch::beyond(values);
+        indices.iter().zip(values).for_each(|(&index, &value)| add(index, value));
+    }
+    last_indices.iter().zip(last_values).for_each(|(&index, &value)| add(index, value));
 }

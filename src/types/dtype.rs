@@ -83,6 +83,7 @@ impl DType {
     }
 
     /// Whether this is `float16`, `float32` or `float64`.
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, Self::Float16 | Self::Float32 | Self::Float64)
     }

@@ -61,6 +61,7 @@ impl Slice {
         self.step
     }
 
+    #[inline]
     pub(crate) fn steps(&self, len: usize) -> Steps {
         let len = len as i64;
         let (low, high) = if self.step > 0 { (0, len) } else { (-1, len - 1) };

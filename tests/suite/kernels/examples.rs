@@ -260,3 +260,12 @@ fn one_row_broadcasts_and_other_counts_are_refused() {
     refused(compute::add(&rows, &rows.slice_rows(0..2).unwrap()), ErrorKind::Shape, &["3 and 2 rows"]);
     refused(compute::take_rows(&rows, &[3]), ErrorKind::Index, &["3"]);
 }
+
+#[test]
+fn casts_to_float_keep_every_element_of_long_columns() {
+    for count in [0, 63, 64, 65, 200u8] {
+        let bytes = TensorArray::from_values(count.into(), &[], (0..count).collect::<Vec<u8>>()).unwrap();
+        let floats = compute::cast(&bytes, DType::Float32).unwrap();
+        assert_eq!(floats.values::<f32>().unwrap(), (0..count).map(f32::from).collect::<Vec<_>>());
+    }
+}

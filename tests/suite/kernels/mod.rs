@@ -6,4 +6,5 @@ mod math;
 mod model;
 mod moves;
 mod ragged;
+mod stored;
 mod text;
