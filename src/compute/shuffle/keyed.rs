@@ -1,5 +1,7 @@
 //! The keyed bijection. Stored datasets depend on every constant here; docs/shuffling.md specifies it.
 
+use std::ops::Range;
+
 const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
 const DOUBLE_ROUNDS: usize = 6;
 
@@ -44,13 +46,33 @@ impl Keyed {
 
     #[inline]
     pub(super) fn position(&self, source: u64) -> u64 {
-        self.walk(source, |mut high, mut low, mask| {
-            for [first, second] in self.keys {
-                low = low.wrapping_add(mix(first ^ high)) & mask;
-                high = self.wrap(high + scale(mix(second ^ low), self.height));
-            }
-            (high, low)
+        self.walk(source, |high, low, mask| {
+            self.keys.into_iter().fold((high, low), |cell, keys| self.forward(cell, keys, mask))
         })
+    }
+
+    /// The position of each of `sources`. A round waits for the one before it, so several rows take each together.
+    pub(super) fn positions(&self, sources: Range<u64>) -> Vec<u64> {
+        const TOGETHER: usize = 32;
+        let (mask, mut positions) = ((1 << self.low_bits) - 1, sources.collect::<Vec<_>>());
+        for group in positions.chunks_mut(TOGETHER) {
+            let mut cells = [(0, 0); TOGETHER];
+            cells.iter_mut().zip(&*group).for_each(|(cell, source)| *cell = (source >> self.low_bits, source & mask));
+            for keys in self.keys {
+                cells.iter_mut().for_each(|cell| *cell = self.forward(*cell, keys, mask));
+            }
+            for (position, (high, low)) in group.iter_mut().zip(cells) {
+                let cell = (high << self.low_bits) | low;
+                *position = if cell < self.len { cell } else { self.position(cell) };
+            }
+        }
+        positions
+    }
+
+    #[inline]
+    fn forward(&self, (high, low): (u64, u64), [first, second]: [u64; 2], mask: u64) -> (u64, u64) {
+        let low = low.wrapping_add(mix(first ^ high)) & mask;
+        (self.wrap(high + scale(mix(second ^ low), self.height)), low)
     }
 
     #[inline]
@@ -80,6 +102,17 @@ impl Keyed {
             if cell < self.len {
                 return cell;
             }
+        }
+    }
+}
+
+#[test]
+fn rows_land_alike_together_and_alone() {
+    for len in (0..70).chain([255, 256, 257, 1797, (1 << 32) + 1, u64::MAX]) {
+        let keyed = Keyed::new(7, 0, len);
+        for sources in [0..len.min(300), len.saturating_sub(33)..len] {
+            let alone: Vec<_> = sources.clone().map(|source| keyed.position(source)).collect();
+            assert_eq!(keyed.positions(sources), alone, "{len} rows");
         }
     }
 }

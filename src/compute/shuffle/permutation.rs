@@ -142,6 +142,15 @@ impl Permutation {
         }
     }
 
+    /// The [`position`](Self::position) of each of `sources`, which must exist.
+    #[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL scatters rows"))]
+    pub(crate) fn positions(&self, sources: std::ops::Range<usize>) -> Vec<u64> {
+        match &self.method {
+            Method::Keyed(keyed) => keyed.positions(sources.start as u64..sources.end as u64),
+            Method::Legacy { .. } => sources.map(|source| self.position(source) as u64).collect(),
+        }
+    }
+
     /// The input rows in the order of the output.
     pub fn sources(&self) -> impl ExactSizeIterator<Item = usize> + '_ {
         (0..self.len).map(|position| self.source(position))

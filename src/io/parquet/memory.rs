@@ -70,10 +70,11 @@ impl Block {
 
     fn aligned_at(position: usize, len: usize) -> Self {
         let needed = len + ALIGNMENT;
-        let size = needed.next_multiple_of(needed.next_power_of_two() / 16);
+        // Pages differ a little in size. New blocks are rounded up less than that, since a shuffle holds them all.
+        let size = needed.next_multiple_of(needed.next_power_of_two() / 64);
         let reuse = || {
             let mut free = lock(&FREE_BLOCKS);
-            let newest = free.items.iter().rposition(|item| item.1 == size)?;
+            let newest = free.items.iter().rposition(|item| (size..=size + size / 8).contains(&item.1))?;
             free.remove(newest)
         };
         let storage = (size >= POOLED_BYTES).then(reuse).flatten().unwrap_or_else(|| vec![0; size]);

@@ -66,7 +66,7 @@ pub(crate) fn address_by(
     let (order, table) = (key.permutation(rows)?, reserve_table(key, rows, context)?);
     Ok(address(input, own.len(), move |batch, first| {
         let _kept_with_the_order = &table;
-        Ok((own.start + first..).take(batch.num_rows()).map(|row| order.position(row) as u64).collect())
+        Ok(order.positions(own.start + first..own.start + first + batch.num_rows()))
     }))
 }
 
