@@ -41,6 +41,7 @@ mod statements;
 mod syntax;
 pub(crate) mod tables;
 mod tagged_table;
+mod unlabelled;
 pub(crate) mod wide_rows;
 
 pub use codec::codec;

@@ -17,6 +17,7 @@ use super::aggregate::joins_in_row_order;
 use super::file_table::FileTable;
 use super::operator::{Operator, Plan, with_input};
 use super::relay::Relay;
+use super::unlabelled::shorten_labels;
 use crate::array::respell::holds_tensors;
 
 /// What DataFusion's operators may gather into one batch.
@@ -112,6 +113,7 @@ impl QueryPlanner for WideRowPlanner {
         // DataFusion's own sources lose their order when they are split.
         state.config_mut().options_mut().optimizer.repartition_file_scans &= reorders && !joins_in_row_order(plan)?;
         let physical = self.0.create_physical_plan(plan, &state).await?.transform_up(guard_join).data()?;
+        let physical = physical.transform_up(shorten_labels).data()?;
         if rows == usual
             && !plan.schema().fields().iter().any(|field| holds_tensors(field) || !field.metadata().is_empty())
         {

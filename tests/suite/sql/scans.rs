@@ -187,3 +187,14 @@ fn files_of_one_shape_agree_however_their_metadata_is_spelt() {
     }
     assert_eq!(session.column(&format!("SELECT t * 2 FROM '{}'", folder.path().display())), ["[0, 0]", "[2, -2]"]);
 }
+
+#[test]
+fn a_large_constant_stays_out_of_the_plan_text() {
+    let (folder, session) = (numbered_files(), Session::new(2));
+    let weights = format!("tensor('{:?}')", vec![[987_654, 1]; 200]);
+    let query = format!("SELECT tensor_sum(t * {weights}) AS y FROM '{}' WHERE id % 2000 = 1", folder.path().display());
+    assert_eq!(session.column(&query), [1, 2001, 4001].map(|id: i64| (id * 987_653 * 200).to_string()));
+    let plan = session.runtime.block_on(session.plan(&query).unwrap().create_physical_plan()).unwrap();
+    let text = tensorcol::datafusion::physical_plan::displayable(plan.as_ref()).indent(false).to_string();
+    assert!(text.contains("<constant>") && !text.contains("987654"), "{text}");
+}
