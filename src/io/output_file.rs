@@ -26,6 +26,14 @@ impl OutputFile {
         }
     }
 
+    /// Announces that exactly `bytes` more will be written.
+    pub(super) fn expect(&mut self, bytes: usize) {
+        match self {
+            Self::Local(file) if bytes >= 1 << 20 => drop(allocate(file, bytes)),
+            _ => {}
+        }
+    }
+
     fn inner(&mut self) -> &mut dyn Rewritable {
         match self {
             Self::Local(file) => file,
@@ -33,6 +41,25 @@ impl OutputFile {
             Self::S3(upload) => upload,
         }
     }
+}
+
+/// ext4 books each block of a write singly unless they are there already, which takes a fifth of its time. Other
+/// file systems may lose by this: btrfs stops compressing. A failure is left for the write to report.
+#[cfg(target_os = "linux")]
+fn allocate(mut file: &File, bytes: usize) -> io::Result<()> {
+    use rustix::fs::{FallocateFlags, fallocate, fstatfs};
+
+    const EXT4: rustix::fs::FsWord = 0xEF53;
+    if fstatfs(file)?.f_type == EXT4 {
+        let position = file.stream_position()?;
+        fallocate(file, FallocateFlags::KEEP_SIZE, position, bytes as u64)?;
+    }
+    Ok(())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn allocate(_: &File, _: usize) -> io::Result<()> {
+    Ok(())
 }
 
 trait Rewritable: Write + Seek {}

@@ -13,6 +13,7 @@ mod header;
 mod hybrid;
 mod input;
 mod leaf;
+mod level_encoder;
 mod levels;
 mod memory;
 mod page;
@@ -21,6 +22,7 @@ mod scan;
 mod shred;
 mod sink;
 mod spool;
+mod stock_writers;
 #[cfg(test)]
 mod tests;
 mod thrift;

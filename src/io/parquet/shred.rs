@@ -7,8 +7,8 @@ use arrow::buffer::{Buffer, NullBuffer};
 use arrow::datatypes::{DataType, Int16Type, UInt16Type};
 use bytes::Bytes;
 
-use super::hybrid::bit_width;
 use super::leaf::{Leaf, Shape};
+use super::level_encoder::LevelEncoder;
 use super::thrift::push_varint;
 use crate::Result;
 
@@ -20,9 +20,6 @@ const PAGE_ROWS: usize = 1 << 16;
 /// Fewer values are copied, so that they neither keep a large batch alive nor make a small write.
 const BORROWED_BYTES: usize = 16 << 10;
 
-/// Shorter runs of levels are bit-packed.
-const REPEATED_LEVELS: usize = 24;
-
 /// The body of a V1 page, in pieces.
 pub(super) struct RawPage {
     pub(super) segments: Vec<Bytes>,
@@ -30,82 +27,6 @@ pub(super) struct RawPage {
     pub(super) entries: usize,
     /// Entries that have no value.
     pub(super) nulls: usize,
-}
-
-/// Encodes levels as repeated and bit-packed runs.
-#[derive(Default)]
-struct LevelEncoder {
-    width: usize,
-    out: Vec<u8>,
-    /// The last run, which may still grow.
-    level: u8,
-    count: usize,
-    /// The bit-packed run before it: its whole bytes, the bits left over, and its number of levels.
-    packed: Vec<u8>,
-    bits: u64,
-    packed_count: usize,
-}
-
-impl LevelEncoder {
-    fn new(max: u8) -> Self {
-        Self { width: bit_width(max), ..Self::default() }
-    }
-
-    #[inline]
-    fn push(&mut self, level: u8, count: usize) {
-        if level != self.level && count > 0 {
-            self.end_run();
-            self.level = level;
-        }
-        self.count += count;
-    }
-
-    fn end_run(&mut self) {
-        let count = std::mem::take(&mut self.count);
-        if count < REPEATED_LEVELS {
-            return self.pack(count);
-        }
-        let to_whole_group = self.packed_count.wrapping_neg() % 8;
-        self.pack(to_whole_group);
-        self.end_packed();
-        push_varint(&mut self.out, (count - to_whole_group) << 1);
-        self.out.push(self.level);
-    }
-
-    fn pack(&mut self, count: usize) {
-        let mut filled = self.packed_count * self.width - self.packed.len() * 8;
-        self.packed_count += count;
-        for _ in 0..count {
-            self.bits |= u64::from(self.level) << filled;
-            filled += self.width;
-            if filled >= 32 {
-                self.packed.extend((self.bits as u32).to_le_bytes());
-                self.bits >>= 32;
-                filled -= 32;
-            }
-        }
-    }
-
-    fn end_packed(&mut self) {
-        let groups = std::mem::take(&mut self.packed_count).div_ceil(8);
-        if groups > 0 {
-            self.packed.extend(std::mem::take(&mut self.bits).to_le_bytes());
-            self.packed.resize(groups * self.width, 0);
-            push_varint(&mut self.out, groups << 1 | 1);
-            self.out.append(&mut self.packed);
-        }
-    }
-
-    /// Appends the section of a V1 page, and starts afresh.
-    fn finish(&mut self, page: &mut Vec<u8>) {
-        self.end_run();
-        self.end_packed();
-        if self.width > 0 {
-            page.extend((self.out.len() as u32).to_le_bytes());
-            page.append(&mut self.out);
-        }
-        self.out.clear();
-    }
 }
 
 /// How one node of a batch finds the items of its slots.
@@ -140,6 +61,16 @@ impl<'a> Path<'a> {
             array = inner;
         }
         Self { nodes, values: array.as_ref(), buffer: array.to_data().buffers()[0].clone() }
+    }
+
+    /// The size of each row, if all are one fixed list of values and nothing is null.
+    fn even_rows(&self) -> Option<usize> {
+        match &self.nodes[..] {
+            [structs @ .., (Items::Fixed(size @ 1..), None), (Items::None, None)] => {
+                structs.iter().all(|node| matches!(node, (Items::Member, None))).then_some(*size)
+            }
+            _ => None,
+        }
     }
 }
 
@@ -183,12 +114,21 @@ impl Shredder {
     pub(super) fn write(&mut self, column: &ArrayRef) -> Result<()> {
         let path = Path::new(&self.leaf, column);
         let width = if self.leaf.width == 1 { 1 } else { self.leaf.stored_width };
-        for row in 0..column.len() {
-            self.push(&path, 0, row..row + 1, 0).map_err(|error| error.at_row(row))?;
-            self.rows += 1;
+        let (even_rows, mut row) = (path.even_rows(), 0);
+        while row < column.len() {
+            let mut count = 1;
+            if let Some(size) = even_rows {
+                let to_full_page = (PAGE_BYTES - self.entries * width).div_ceil(size * width);
+                count = to_full_page.min(PAGE_ROWS - self.rows).min(column.len() - row);
+                self.push_even_rows(&path, size, row..row + count);
+            } else {
+                self.push(&path, 0, row..row + 1, 0).map_err(|error| error.at_row(row))?;
+            }
+            self.rows += count;
+            row += count;
             if self.entries * width >= PAGE_BYTES || self.rows == PAGE_ROWS {
                 self.store_pending(&path);
-                self.end_page().map_err(|error| error.at_row(row))?;
+                self.end_page().map_err(|error| error.at_row(row - 1))?;
             }
         }
         self.store_pending(&path);
@@ -233,6 +173,13 @@ impl Shredder {
         Ok(())
     }
 
+    fn push_even_rows(&mut self, path: &Path, size: usize, rows: Range<usize>) {
+        self.repetitions.push_lists(size, rows.len());
+        self.definitions.push(self.leaf.max_definition, size * rows.len());
+        self.entries += size * rows.len();
+        self.extend_pending(path, rows.start * size..rows.end * size);
+    }
+
     #[inline]
     fn push_levels(&mut self, first_repetition: u8, definition: u8, count: usize) {
         self.repetitions.push(first_repetition, 1);
@@ -244,6 +191,11 @@ impl Shredder {
     #[inline]
     fn push_values(&mut self, path: &Path, values: Range<usize>, repetition: u8) {
         self.push_levels(repetition, self.leaf.max_definition, values.len());
+        self.extend_pending(path, values);
+    }
+
+    #[inline]
+    fn extend_pending(&mut self, path: &Path, values: Range<usize>) {
         if self.pending.end != values.start {
             self.store_pending(path);
             self.pending.start = values.start;

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
-use parquet::arrow::arrow_writer::{
-    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
-};
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowWriterOptions, compute_leaves};
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::Compression;
 use parquet::column::writer::ColumnCloseResult;
@@ -16,6 +14,7 @@ use parquet::file::writer::SerializedFileWriter;
 use super::leaf::{self, Leaf};
 use super::shred::Shredder;
 use super::spool::{Blank, Spool};
+use super::stock_writers::StockWriters;
 use super::{encode, wants_fast_path};
 use crate::Result;
 use crate::io::output_file::OutputFile;
@@ -45,7 +44,7 @@ pub(super) struct ParquetSink {
     file: SerializedFileWriter<Spool>,
     schema: SchemaRef,
     columns: Vec<ColumnWriter>,
-    factory: ArrowRowGroupWriterFactory,
+    factory: StockWriters,
     /// One for each leaf of the open row group. Those of fast columns stay idle.
     stock: Vec<ArrowColumnWriter>,
     fast_codec: Compression,
@@ -78,8 +77,9 @@ impl ParquetSink {
         let properties = WriterProperties::builder().set_compression(codec.unwrap_or(Compression::SNAPPY)).build();
         let settings = ArrowWriterOptions::new().with_properties(properties).with_parquet_schema(stored);
         let writer = ArrowWriter::try_new_with_options(Spool::new(file)?, schema.clone(), settings)?;
-        let (file, factory) = writer.into_serialized_writer()?;
-        let stock = factory.create_column_writers(0)?;
+        let (file, _) = writer.into_serialized_writer()?;
+        let factory = StockWriters::new(&file, schema.clone())?;
+        let stock = factory.for_group(0)?;
         Ok(Self { file, schema, columns, factory, stock, fast_codec, row_group_bytes, rows: 0, bytes: 0 })
     }
 
@@ -92,7 +92,6 @@ impl ParquetSink {
 
     fn end_row_group(&mut self) -> Result<()> {
         (self.rows, self.bytes) = (0, 0);
-        let next = self.factory.create_column_writers(self.file.flushed_row_groups().len() + 1)?;
         let mut shredders = self
             .columns
             .iter_mut()
@@ -102,7 +101,7 @@ impl ParquetSink {
             })
             .peekable();
         let (mut position, mut chunks) = (self.file.bytes_written(), Vec::new());
-        for (index, stock) in std::mem::replace(&mut self.stock, next).into_iter().enumerate() {
+        for (index, stock) in std::mem::take(&mut self.stock).into_iter().enumerate() {
             if let Some(shredder) = shredders.next_if(|shredder| shredder.leaf.index == index) {
                 let (segments, close) =
                     encode::finish_chunk(shredder, self.file.schema_descr().column(index), self.fast_codec)?;
@@ -111,6 +110,7 @@ impl ParquetSink {
                 chunks.push(FinishedChunk::Fast(close));
             } else {
                 let chunk = stock.close()?;
+                self.factory.learn(index, &chunk.close().metadata);
                 position += chunk.close().metadata.compressed_size() as usize;
                 chunks.push(FinishedChunk::Stock(chunk));
             }
@@ -123,6 +123,7 @@ impl ParquetSink {
             }
         }
         group.close()?;
+        self.stock = self.factory.for_group(self.file.flushed_row_groups().len())?;
         ensure!(self.file.bytes_written() == position, Format, "a row group was not laid out as its columns declared");
         self.file.flush()?;
         Ok(self.file.inner_mut().send()?)

@@ -99,6 +99,7 @@ impl Write for Spool {
 }
 
 fn write_segments(file: &mut OutputFile, segments: Vec<Bytes>) -> io::Result<()> {
+    file.expect(segments.iter().map(Bytes::len).sum());
     let mut segments = segments.into_iter().filter(|segment| !segment.is_empty()).peekable();
     while segments.peek().is_some() {
         let (mut lot, mut bytes) = (Vec::new(), 0);

@@ -111,3 +111,18 @@ fn a_cut_or_damaged_file_is_named_in_its_error() {
         }
     }
 }
+
+#[test]
+fn numbers_that_never_repeat_lose_their_dictionary() {
+    let folder = tempfile::tempdir().unwrap();
+    let column = |period: i64| Arc::new(Int64Array::from_iter_values((0..6000).map(|row| row % period))) as ArrayRef;
+    let batch = RecordBatch::try_from_iter([("id", column(6000)), ("label", column(10))]).unwrap();
+    let path = folder.path().join("labels.parquet");
+    let metadata = write(&path, &batch, "row_group_size=32KB").unwrap();
+    let has_dictionary = |column| -> Vec<bool> {
+        metadata.row_groups().iter().map(|group| group.column(column).dictionary_page_offset().is_some()).collect()
+    };
+    assert_eq!((has_dictionary(0), has_dictionary(1)), (vec![true, false, false], vec![true; 3]));
+    assert!(metadata.row_group(2).column(0).statistics().unwrap().max_bytes_opt().is_some());
+    assert_eq!(read(&path, "fast=false").unwrap().columns(), batch.columns());
+}

@@ -298,3 +298,16 @@ fn a_file_that_was_replaced_is_not_read_with_the_old_footer() {
     fs::copy(new.path(), old.path()).unwrap();
     assert_eq!(file.take(&[0], &[1]).unwrap_err().to_string(), "the file has changed since it was opened");
 }
+
+#[test]
+fn even_rows_of_any_size_are_written_whole() {
+    // Levels change their encoding at 24 elements, and pages end at 512 KB or 65,536 rows.
+    let small = [1, 2, 7, 8, 23, 24, 25, 26, 31, 32, 33, 129, 130].map(|size| (150, size));
+    for (rows, size) in small.into_iter().chain([(66_000, 1), (3000, 25), (3, 70_000)]) {
+        let batch = tensors(&DataType::Float64, rows, size);
+        for step in [1, 2, 3, 4, 61, 66_000].into_iter().filter(|step| rows / step <= 150) {
+            let file = write_fast(&batch, step, "");
+            assert_eq!(read_stock(file.path()).columns(), batch.columns(), "{rows} rows of {size}, {step} at a time");
+        }
+    }
+}
