@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use criterion::measurement::WallTime;
-use criterion::{BenchmarkGroup, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use criterion::{BenchmarkGroup, Criterion, SamplingMode, Throughput};
 use rand_mt::Mt;
 use tensorcol::compute::{self, PadMode, Reduction, Side};
 use tensorcol::{DType, Indices, Number, Offsets, Result, TensorArray, TensorBuilder};
@@ -127,12 +127,15 @@ fn sparse_features(criterion: &mut Criterion) {
         .time("sum_of_rows", || compute::reduce_rows(&features, Reduction::Sum));
 }
 
-criterion_group! {
-    name = kernels;
-    config = Criterion::default()
-        .sample_size(10)
-        .warm_up_time(Duration::from_millis(200))
-        .measurement_time(Duration::from_secs(1));
-    targets = images, embeddings, point_clouds, tokens, sparse_features
+fn main() {
+    // As in the Python package.
+    #[cfg(feature = "cli")]
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, 256 << 10);
+    let (warm_up, measurement) = (Duration::from_millis(200), Duration::from_secs(1));
+    let settings = Criterion::default().sample_size(10).warm_up_time(warm_up).measurement_time(measurement);
+    let mut criterion = settings.configure_from_args();
+    for group in [images, embeddings, point_clouds, tokens, sparse_features] {
+        group(&mut criterion);
+    }
+    criterion.final_summary();
 }
-criterion_main!(kernels);

@@ -17,8 +17,12 @@ use pyo3::prelude::*;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Freed blocks below this size stay a moment for the next result, as in pyarrow, which spares clearing new pages.
+const REUSED_KILOBYTES: std::ffi::c_long = 256 << 10;
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, REUSED_KILOBYTES);
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("DATAFUSION_MAJOR", datafusion_ffi::version())?;
     module.add_class::<array::Array>()?;
