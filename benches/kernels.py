@@ -105,7 +105,7 @@ def criterion_ms(folder: Path) -> float:
 
 
 def peer_ms(run: Callable[[], object]) -> float:
-    return 1e3 * statistics.median(timeit.repeat(run, number=1, repeat=4)[1:])
+    return 1e3 * statistics.median(timeit.repeat(run, number=1, repeat=8)[1:])
 
 
 def main() -> None:

@@ -2,10 +2,11 @@
 
 Usage: python scaling.py DIR BINARY [PART...]
 
-DIR comes from make_inputs.py. Larger inputs, about 5 GB, are made inside it on the first run.
+DIR comes from make_inputs.py. Larger inputs, about 11 GB, are made inside it on the first run.
 """
 
 import json
+import shutil
 import statistics
 import subprocess
 import sys
@@ -72,20 +73,42 @@ def growth() -> None:
 
 def threads() -> None:
     def one_group(path: Path) -> None:
-        table = pq.read_table(FOLDER / path.name)
+        table = pq.read_table(path.parent.parent / path.name)
         pq.write_table(table, path, row_group_size=table.num_rows)
 
-    single = made(FOLDER / "one_group" / "embeddings.parquet", one_group).parent
-    scans = [(name, folder) for name in ("top_k", "group_mean") for folder in (FOLDER, single, tenfold())]
-    for name, folder in [*scans, ("sparse_score", FOLDER), ("sparse_score", tenfold())]:
-        one, two = (run([*race.JOBS[name](folder, OUT).ours, "--threads", count])[0] for count in "12")
-        print(f"{name} in {folder.name}: {one:.3f} s on 1 thread, {two:.3f} s on 2, {one / two:.2f}x")
+    for name, file in (("top_k", "embeddings"), ("group_mean", "embeddings"), ("sparse_score", "features")):
+        single = [made(folder / "one_group" / f"{file}.parquet", one_group).parent for folder in (FOLDER, tenfold())]
+        for folder in (FOLDER, tenfold(), *single):
+            one, two = ([BINARY, *race.JOBS[name](folder, OUT).ours, "--threads", count] for count in "12")
+            # Taking turns gives all three the same share of the host's moods.
+            turns = [(side_by_side(one), side_by_side(two), side_by_side(one, one)) for _ in range(12)]
+            alone, threaded, both = map(statistics.median, zip(*turns[1:], strict=True))
+            print(
+                f"{name} in {folder.relative_to(FOLDER.parent)}: {alone:.3f} s on 1 thread, {threaded:.3f} s on 2,",
+                f"{alone / threaded:.2f}x; two processes of 1 thread get {2 * alone / both:.2f}x",
+            )
+
+
+def side_by_side(*commands: list[str]) -> float:
+    start = time.perf_counter()
+    running = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
+    if any([process.wait() for process in running]):
+        raise SystemExit(f"{commands} failed")
+    return time.perf_counter() - start
 
 
 def shuffle() -> None:
+    def through_temporary_file(path: Path) -> None:
+        with path.open("rb") as source, tempfile.TemporaryFile() as spill, OUT.open("wb") as out:
+            shutil.copyfileobj(source, spill, 1 << 20)
+            spill.seek(0)
+            shutil.copyfileobj(spill, out, 1 << 20)
+
     for folder, limit in ((FOLDER, "64MB"), (FOLDER, "256MB"), (tenfold(), "256MB")):
-        seconds, peak = run([*race.shuffle(folder, OUT).ours, "--memory-limit", limit], 3)
-        print(f"shuffle in {folder.name} under {limit}: {seconds:.2f} s, {peak:.0f} MB")
+        seconds, peak = run([*race.shuffle(folder, OUT).ours, "--memory-limit", limit])
+        copying, _ = race.measure(partial(through_temporary_file, folder / "embeddings.parquet"), OUT, 5)
+        print(f"shuffle in {folder.name} under {limit}: {seconds:.2f} s, {peak:.0f} MB; plain copies {copying:.2f} s")
+    OUT.unlink()
 
 
 def random_rows(name: str, rows: int, shape: tuple[int, ...], dtype: type) -> Path:
