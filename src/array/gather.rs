@@ -40,7 +40,7 @@ struct Lanes<T: ArrowNativeType> {
 
 /// Appends pieces that lie far apart.
 pub(crate) fn append_scattered<'a, T: Pod>(out: &mut Vec<T>, pieces: impl Iterator<Item = &'a [T]> + Clone) {
-    let mut ahead = pieces.clone().skip(4);
+    let mut ahead = pieces.clone().skip(8);
     for piece in pieces {
         if let Some(later) = ahead.next() {
             prefetch::start_of(later);
@@ -50,9 +50,10 @@ pub(crate) fn append_scattered<'a, T: Pod>(out: &mut Vec<T>, pieces: impl Iterat
     }
 }
 
-/// How many lines of `width` to fill at once and then copy over. That beats a fill for each, up to about 2 KB.
+/// How many lines of `width` to fill at once and then copy over. That beats a fill for each, but a fill of 2 KB
+/// outruns the prefetching.
 fn lines_per_fill<T>(width: usize) -> usize {
-    (2048 / (width * size_of::<T>()).max(1)).max(1)
+    (1024 / (width * size_of::<T>()).max(1)).max(1)
 }
 
 impl<T: ArrowNativeType + Pod> Moves for Lanes<T> {
@@ -68,9 +69,12 @@ impl<T: ArrowNativeType + Pod> Moves for Lanes<T> {
         let (source, value) = (&self.sources[0], self.sources[1][0]);
         for lines in lines.chunks(lines_per_fill::<T>(width)) {
             let first = self.out.len();
+            prefetch::room_after(&self.out, lines.len() * width);
             self.out.resize(first + lines.len() * width, value);
             for (nth, (kept, before)) in lines.iter().enumerate() {
-                self.out[first + nth * width + before..][..kept.len()].copy_from_slice(&source[kept.clone()]);
+                let kept = &source[kept.clone()];
+                prefetch::beyond(kept);
+                self.out[first + nth * width + before..][..kept.len()].copy_from_slice(kept);
             }
         }
     }
@@ -80,9 +84,12 @@ impl<T: ArrowNativeType + Pod> Moves for Lanes<T> {
         let (first, step) = (self.out.len(), lines_per_fill::<T>(padded));
         for from in (0..lines).step_by(step) {
             let to = lines.min(from + step);
+            prefetch::room_after(&self.out, (to - from) * padded);
             self.out.resize(first + to * padded, value);
             for line in from..to {
-                self.out[first + line * padded + before..][..width].copy_from_slice(&source[line * width..][..width]);
+                let kept = &source[line * width..][..width];
+                prefetch::beyond(kept);
+                self.out[first + line * padded + before..][..width].copy_from_slice(kept);
             }
         }
     }

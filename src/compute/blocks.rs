@@ -115,6 +115,10 @@ fn walk(
         for ((part, input), dims) in parts.iter_mut().zip(inputs).zip(&mut dims) {
             let row = row.min(input.len - 1);
             part.start = input.first_value(row);
+            // An earlier row has given the shape, which cannot change.
+            if result.is_some() && input.ty.layout() == Layout::Fixed {
+                continue;
+            }
             let shape = input.row_shape(row);
             if shape != part.shape {
                 (*dims, result, part.shape) = (shape::dims_of(&shape), None, shape);

@@ -134,15 +134,17 @@ fn ragged(tensors: &TensorArray, picks: &[Pick], one_list: bool) -> Result<Tenso
         Pick::Range(_, slice) if slice.step() != 1 && items.lists().is_none() => dense(tensors, picks),
         Pick::Range(_, slice) => {
             let steps = offsets.ranges().map(|list| (list.start, slice.steps(list.len())));
-            let kept = Offsets::from_lengths(steps.clone().map(|(_, steps)| steps.count));
-            let chosen = match slice.step() {
-                1 if kept.end() == items.len => items.clone(),
-                1 => {
-                    let runs = steps.map(|(start, steps)| (0, start + steps.start..start + steps.start + steps.count));
-                    TensorArray::gather(&[items], &runs.collect::<Vec<_>>())?
-                }
-                _ => items
-                    .pick(steps.flat_map(|(start, steps)| (0..steps.count).map(move |nth| start + steps.at(nth))))?,
+            let (kept, chosen) = if slice.step() == 1 {
+                let runs: Vec<_> =
+                    steps.map(|(start, steps)| (0, start + steps.start..start + steps.start + steps.count)).collect();
+                let kept = Offsets::from_lengths(runs.iter().map(|(_, run)| run.len()));
+                let chosen =
+                    if kept.end() == items.len { items.clone() } else { TensorArray::gather(&[items], &runs)? };
+                (kept, chosen)
+            } else {
+                let kept = Offsets::from_lengths(steps.clone().map(|(_, steps)| steps.count));
+                let each = steps.flat_map(|(start, steps)| (0..steps.count).map(move |nth| start + steps.at(nth)));
+                (kept, items.pick(each)?)
             };
             let inner = ragged(&chosen, &rest, false).map_err(|error| error.map_row(|item| kept.row_of(item)))?;
             tensors.relisted(kept, inner)
