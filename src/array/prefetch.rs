@@ -44,6 +44,12 @@ pub(crate) fn beyond<T>(piece: &[T]) {
     ahead(piece.as_ptr(), piece.len());
 }
 
+/// Like [`beyond`], a line at a time, for a loop whose own cache misses would queue behind a burst of hints.
+#[inline(always)]
+pub(crate) fn line_beyond<T>(piece: &[T]) {
+    line(piece.as_ptr().cast::<u8>().wrapping_add(AHEAD_BYTES));
+}
+
 /// For a loop that is about to append `count` more values to `out`.
 #[inline(always)]
 pub(crate) fn room_after<T>(out: &[T], count: usize) {

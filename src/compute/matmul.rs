@@ -172,19 +172,20 @@ fn gathered_dots<'a, T: Number, I: ArrowNativeType>(
 
 #[inline(always)]
 fn gathered_dot<T: Number, I: ArrowNativeType>(indices: &[I], values: &[T], dense: &[T]) -> T {
-    prefetch::beyond(indices);
-    prefetch::beyond(values);
-    let ((indices, last_index), (values, last_value)) = (indices.as_chunks::<2>(), values.as_chunks::<2>());
-    let term = |index: I, value: T| value.mul_wrapping(dense[index.as_usize()]);
-    let (mut even, mut odd) = (T::ZERO, T::ZERO);
+    const GROUP: usize = 8;
+    // Two sums take turns, so that an addition need not wait for the one before.
+    let add = |(due, other): (T, T), (index, value): (&I, &T)| {
+        (other, due.add_wrapping(value.mul_wrapping(dense[index.as_usize()])))
+    };
+    let ((indices, last_indices), (values, last_values)) = (indices.as_chunks::<GROUP>(), values.as_chunks::<GROUP>());
+    let mut sums = (T::ZERO, T::ZERO);
     for (indices, values) in indices.iter().zip(values) {
-        even = even.add_wrapping(term(indices[0], values[0]));
-        odd = odd.add_wrapping(term(indices[1], values[1]));
+        prefetch::line_beyond(indices);
+        prefetch::line_beyond(values);
+        sums = indices.iter().zip(values).fold(sums, add);
     }
-    if let (&[index], &[value]) = (last_index, last_value) {
-        even = even.add_wrapping(term(index, value));
-    }
-    even.add_wrapping(odd)
+    let (first, second) = last_indices.iter().zip(last_values).fold(sums, add);
+    first.add_wrapping(second)
 }
 
 fn one_sparse<T: Number>(a: &TensorArray, b: &TensorArray, dims: &[Option<usize>]) -> Result<TensorArray> {

@@ -269,3 +269,13 @@ fn casts_to_float_keep_every_element_of_long_columns() {
         assert_eq!(floats.values::<f32>().unwrap(), (0..count).map(f32::from).collect::<Vec<_>>());
     }
 }
+
+#[test]
+fn sparse_dots_take_every_entry_of_long_rows() {
+    let weights: Vec<i64> = (0..40).map(|at| 100 + at * at).collect();
+    let rows: Vec<Vec<i64>> = (0..=40).map(|stored| (0..40).map(|at| 0.max(stored - at)).collect()).collect();
+    let expected: Vec<i64> = rows.iter().map(|row| row.iter().zip(&weights).map(|(a, b)| a * b).sum()).collect();
+    let sparse = compute::to_sparse(&TensorArray::from_values(41, &[40], rows.concat()).unwrap()).unwrap();
+    let weights = TensorArray::from_values(1, &[40], weights).unwrap();
+    assert_eq!(checked_rows(compute::dot(&sparse, &weights)), json!(expected));
+}
