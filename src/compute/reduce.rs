@@ -6,7 +6,7 @@ use arrow::array::ArrayRef;
 
 use super::blocks::each_block;
 use super::reindex::{Pick, reindex};
-use super::segments::{Fold, Segments};
+use super::segments::{Cuts, Fold, Segments};
 use super::slice::expand_dims;
 use crate::array::convert::zeros;
 use crate::array::element::{Element, slice};
@@ -134,7 +134,7 @@ fn dense(tensors: &TensorArray, fold: Fold, gone: &[bool]) -> Result<TensorArray
         ));
         Ok(())
     })?;
-    outline.fill(fold.run(tensors.flat_values(), &segments)?)
+    outline.fill(fold.run(tensors.flat_values(), Cuts::Listed(&segments))?)
 }
 
 fn listed(tensors: &TensorArray, fold: Fold, gone: &[bool]) -> Result<TensorArray> {
@@ -158,9 +158,8 @@ fn listed(tensors: &TensorArray, fold: Fold, gone: &[bool]) -> Result<TensorArra
             {
                 return Err(error!(Shape, "an empty list has no elements to choose from").at_row(row));
             }
-            let inner = kept.iter().product();
-            let segments: Vec<_> = offsets.lengths().map(|len| Segments::new(1, len * along, inner)).collect();
-            let values = fold.run(regrouped(items, gone, true)?.flat_values(), &segments)?;
+            let segments = Cuts::Lists { offsets, along, inner: kept.iter().product() };
+            let values = fold.run(regrouped(items, gone, true)?.flat_values(), segments)?;
             Ok(TensorArray::fixed(
                 TensorType::fixed(fold.dtype(items.dtype())?, &kept)?,
                 tensors.len,
@@ -210,7 +209,7 @@ fn sparse(tensors: &TensorArray, fold: Fold, gone: &[bool]) -> Result<TensorArra
         let count = |row| size.unwrap_or_else(|| tensors.row_shape(row).iter().product());
         let whole = |(row, len)| Segments { repeat: 1, len, inner: 1, count: count(row) };
         let segments: Vec<_> = rows.lengths().enumerate().map(whole).collect();
-        return TensorArray::scalars(fold.run(tensors.flat_values(), &segments)?, tensors.nulls.clone());
+        return TensorArray::scalars(fold.run(tensors.flat_values(), Cuts::Listed(&segments))?, tensors.nulls.clone());
     }
     let mut out = SparseRows::new(
         TensorType::sparse(tensors.dtype(), if dims.is_empty() { &[Some(1)] } else { &dims })?
@@ -289,7 +288,7 @@ fn fold_with_zeros(
         segments.push(Segments { repeat: 1, len: members.len() + filler.iter().len(), inner: 1, count });
     }
     let pool = arrow::compute::concat(&[tensors.flat_values().as_ref(), &zeros(tensors.dtype(), 1)?])?;
-    let folded = fold.run(&take_values(&pool, &positions)?, &segments)?;
+    let folded = fold.run(&take_values(&pool, &positions)?, Cuts::Listed(&segments))?;
     if !fold.finds_position() {
         return Ok(folded);
     }

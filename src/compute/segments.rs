@@ -8,7 +8,7 @@ use super::reduce::Reduction;
 use crate::array::convert::{pack, round_to, to_dtype};
 use crate::array::element::{Element, Number, slice, vectorized, with_float, with_integer, with_number};
 use crate::array::prefetch;
-use crate::{DType, Result};
+use crate::{DType, Offsets, Result};
 
 /// `repeat` consecutive segments, each `len` lines of `inner` values that reduce to one line.
 #[derive(Clone, Copy, Debug)]
@@ -24,9 +24,41 @@ impl Segments {
     pub(super) fn new(repeat: usize, len: usize, inner: usize) -> Self {
         Self { repeat, len, inner, count: len }
     }
+}
 
-    fn outputs(&self) -> usize {
-        self.repeat * self.inner
+/// All the segments of a column, in order.
+#[derive(Clone, Copy)]
+pub(super) enum Cuts<'a> {
+    Listed(&'a [Segments]),
+    /// A segment for each list, with `along` lines to an item. Written out, they could outweigh the values.
+    Lists {
+        offsets: &'a Offsets,
+        along: usize,
+        inner: usize,
+    },
+}
+
+impl Cuts<'_> {
+    #[inline(always)]
+    fn iter(self) -> impl Iterator<Item = Segments> {
+        let count = match self {
+            Self::Listed(segments) => segments.len(),
+            Self::Lists { offsets, .. } => offsets.rows(),
+        };
+        (0..count).map(
+            #[inline(always)]
+            move |nth| match self {
+                Self::Listed(segments) => segments[nth],
+                Self::Lists { offsets, along, inner } => Segments::new(1, offsets.range(nth).len() * along, inner),
+            },
+        )
+    }
+
+    fn outputs(self) -> usize {
+        match self {
+            Self::Listed(segments) => segments.iter().map(|segment| segment.repeat * segment.inner).sum(),
+            Self::Lists { offsets, inner, .. } => offsets.rows() * inner,
+        }
     }
 }
 
@@ -68,13 +100,10 @@ impl Fold {
     }
 
     /// One value for each output of `segments`, which cover `values` in order.
-    pub(super) fn run(self, values: &ArrayRef, segments: &[Segments]) -> Result<ArrayRef> {
+    pub(super) fn run(self, values: &ArrayRef, segments: Cuts) -> Result<ArrayRef> {
         let input = DType::from_arrow(values.data_type())?;
         let (output, working) = (self.dtype(input)?, input.working_type());
-        crate::limits::check_expansion(
-            segments.iter().map(Segments::outputs).sum::<usize>().saturating_sub(values.len()),
-            8,
-        )?;
+        crate::limits::check_expansion(segments.outputs().saturating_sub(values.len()), 8)?;
         let values = to_dtype(values, working)?;
         let floats = || to_dtype(&values, DType::Float64);
         let result = match self {
@@ -148,17 +177,28 @@ pub(super) fn merge_lanes<A: Copy, const N: usize>(mut lanes: [A; N], merge: imp
 #[inline(always)]
 fn fold<T: Copy, A: Number>(
     mut values: &[T],
-    segments: &[Segments],
+    segments: Cuts,
     neutral: A,
     lift: impl Fn(T) -> A,
     merge: impl Fn(A, A) -> A,
     finish: impl Fn(A, usize) -> A,
 ) -> Vec<A> {
-    let mut out = Vec::with_capacity(segments.iter().map(Segments::outputs).sum());
+    let mut out = Vec::with_capacity(segments.outputs());
     vectorized(
         #[inline(always)]
         || {
-            for &Segments { repeat, len, inner, count } in segments {
+            if let Cuts::Lists { offsets, along, inner: 1 } = segments
+                && !A::DTYPE.is_float()
+            {
+                // Lists are short, so even choosing a loop for each would show.
+                for list in offsets.ranges() {
+                    let list = &values[list.start * along..list.end * along];
+                    prefetch::beyond(list);
+                    out.push(finish(list.iter().fold(neutral, |so_far, &x| merge(so_far, lift(x))), list.len()));
+                }
+                return;
+            }
+            for Segments { repeat, len, inner, count } in segments.iter() {
                 let part;
                 (part, values) = values.split_at(repeat * len * inner);
                 if inner == 1 {
@@ -230,15 +270,15 @@ fn fold<T: Copy, A: Number>(
     out
 }
 
-fn means<T: AsPrimitive<f64>>(values: &[T], segments: &[Segments]) -> Vec<f64> {
+fn means<T: AsPrimitive<f64>>(values: &[T], segments: Cuts) -> Vec<f64> {
     fold(values, segments, 0.0, |x| x.as_(), |a, b| a + b, |sum, count| sum / count as f64)
 }
 
-fn euclidean<T: AsPrimitive<f64>>(values: &[T], segments: &[Segments]) -> Vec<f64> {
+fn euclidean<T: AsPrimitive<f64>>(values: &[T], segments: Cuts) -> Vec<f64> {
     fold(values, segments, 0.0, |x| x.as_() * x.as_(), |a, b| a + b, |sum: f64, _| sum.sqrt())
 }
 
-fn norms(values: &[f64], segments: &[Segments], order: f64) -> Vec<f64> {
+fn norms(values: &[f64], segments: Cuts, order: f64) -> Vec<f64> {
     match order {
         f64::INFINITY => fold(values, segments, 0.0, f64::abs, larger, |found, _| found),
         f64::NEG_INFINITY => fold(values, segments, f64::INFINITY, f64::abs, smaller, |found, _| found),
@@ -251,8 +291,8 @@ fn norms(values: &[f64], segments: &[Segments], order: f64) -> Vec<f64> {
 /// The values behind each output in turn, with their segment.
 fn lines<'a, T: Copy>(
     values: &'a [T],
-    segments: &'a [Segments],
-) -> impl Iterator<Item = (impl Iterator<Item = T> + 'a, &'a Segments)> {
+    segments: Cuts<'a>,
+) -> impl Iterator<Item = (impl Iterator<Item = T> + 'a, Segments)> {
     let each = segments.iter().flat_map(|segment| std::iter::repeat_n(segment, segment.repeat));
     let starts =
         each.scan(0, |next, segment| Some((std::mem::replace(next, *next + segment.len * segment.inner), segment)));
@@ -262,8 +302,8 @@ fn lines<'a, T: Copy>(
     })
 }
 
-fn deviations(values: &[f64], segments: &[Segments], ddof: usize) -> Vec<f64> {
-    let deviation = |((line, segment), mean): ((_, &Segments), f64)| {
+fn deviations(values: &[f64], segments: Cuts, ddof: usize) -> Vec<f64> {
+    let deviation = |((line, segment), mean): ((_, Segments), f64)| {
         let stored: f64 = Iterator::map(line, |x: f64| (x - mean) * (x - mean)).sum();
         let unstored =
             if segment.count > segment.len { (segment.count - segment.len) as f64 * mean * mean } else { 0.0 };
@@ -273,7 +313,7 @@ fn deviations(values: &[f64], segments: &[Segments], ddof: usize) -> Vec<f64> {
 }
 
 /// The first position of each extreme, where NaN beats everything.
-fn positions<T: Number>(values: &[T], segments: &[Segments], largest: bool) -> Vec<i64> {
+fn positions<T: Number>(values: &[T], segments: Cuts, largest: bool) -> Vec<i64> {
     let beats = |new: T, best: T| !is_nan(best) && (is_nan(new) || if largest { new > best } else { new < best });
     let first_best = |best: (T, i64), new: (T, i64)| if beats(new.0, best.0) { new } else { best };
     lines(values, segments).map(|(line, _)| line.zip(0..).reduce(first_best).map_or(0, |best| best.1)).collect()
