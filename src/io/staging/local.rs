@@ -101,7 +101,8 @@ impl Steps for Area {
     /// A crash must not trade an earlier output for data that never reached the disk. A new one has nothing to lose.
     fn prepare(&self, files: &[Staged]) -> Result<()> {
         check_target(&self.target, self.kind.parts.is_some())?;
-        let replaces = self.target.exists();
+        let is_empty_folder = fs::read_dir(&self.target).is_ok_and(|mut entries| entries.next().is_none());
+        let replaces = self.target.exists() && !is_empty_folder;
         for path in files.iter().map(|file| self.path_of(&file.name)) {
             ensure!(path.is_file(), Io, "{PART_IS_GONE}");
             if replaces {
