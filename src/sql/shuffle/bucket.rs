@@ -151,7 +151,10 @@ impl Buckets {
             };
             writes.push(async move { joined(SpawnedTask::spawn(write)).await });
         }
-        self.open = stream::iter(writes).buffered(parallelism).try_collect().await?;
+        // Linux moves the oldest files from its cache to the disk first. Those should be the ones that are read last:
+        // a file that is deleted just after it was moved has made no room, and the next one follows it.
+        self.open = stream::iter(writes.into_iter().rev()).buffered(parallelism).try_collect().await?;
+        self.open.reverse();
         Ok(())
     }
 
