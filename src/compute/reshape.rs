@@ -36,7 +36,7 @@ pub(super) fn merge(tensors: &TensorArray, first: usize, last: usize) -> Result<
         }
         None => relabel(tensors, &|dims| {
             let merged = dims[first..=last].iter().copied().product();
-            Ok([&dims[..first], &[merged], &dims[last + 1..]].concat().into())
+            Ok(shape::joined(&[&dims[..first], &[merged], &dims[last + 1..]]))
         }),
     }
 }

@@ -11,7 +11,7 @@ use crate::array::gather::Gather;
 use crate::array::sparse::SparseRows;
 use crate::array::{element, valid_in_all};
 use crate::error::named;
-use crate::types::{Dims, Shape, shape};
+use crate::types::{Dims, shape};
 use crate::{DType, Layout, Offsets, Result, TensorArray};
 
 /// Integers of any width as `int64`. An empty list of unknown type passes too.
@@ -58,7 +58,7 @@ pub fn take(tensors: &TensorArray, indices: &TensorArray, axis: Option<isize>) -
 }
 
 fn taken_dims(dims: &[Option<usize>], indices: &[Option<usize>], axis: usize) -> Dims {
-    [&dims[..axis], indices, &dims[axis + 1..]].concat().into()
+    shape::joined(&[&dims[..axis], indices, &dims[axis + 1..]])
 }
 
 fn resolve(indices: &[i64], size: usize, positions: &mut Vec<usize>) -> Result<()> {
@@ -127,11 +127,12 @@ fn take_sparse(tensors: &TensorArray, indices: &TensorArray, axis: usize) -> Res
             continue;
         };
         let (source, given) = (tensors.row_shape(own_row(tensors, row)), own_row(indices, row));
-        let result: Shape = [&source[..axis], &indices.row_shape(given), &source[axis + 1..]].concat().into();
+        let result = shape::joined(&[&source[..axis], &indices.row_shape(given), &source[axis + 1..]]);
         shape::size(&result).map_err(|error| error.at_row(row))?;
         if resolved_for.replace((given, source[axis])) != Some((given, source[axis])) {
             resolve(&wanted[indices.span(given)], source[axis], &mut positions).map_err(|error| error.at_row(row))?;
-            targets = positions.iter().copied().zip(0..).collect::<Vec<(usize, usize)>>();
+            targets.clear();
+            targets.extend(positions.iter().copied().zip(0usize..));
             targets.sort_unstable();
         }
         let inner: usize = source[axis + 1..].iter().product();

@@ -126,7 +126,7 @@ pub fn one_hot(tensors: &TensorArray, depth: usize, dtype: DType) -> Result<Tens
                     Ok(TensorArray::fixed(item.with_dims(&inner)?, leaf.len, None, values.clone()))
                 });
             }
-            let rule = |dims: &[crate::types::Dims]| Ok([&dims[0][..], item.dims()].concat().into());
+            let rule = |dims: &[crate::types::Dims]| Ok(shape::joined(&[&dims[0], item.dims()]));
             super::blocks::each_block(&[&classes], &rule, &mut |_| Ok(()))?.fill(values)
         })?;
         result.ty = result.ty.named_from(&tensors.ty, (0..tensors.ty.rank()).map(Some).chain([None]))?;

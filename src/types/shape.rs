@@ -27,6 +27,11 @@ pub(crate) fn dims_of(shape: &[usize]) -> Dims {
     shape.iter().copied().map(Some).collect()
 }
 
+/// Sizes end to end. Unlike `concat`, it allocates nothing at usual ranks, so it can run for each row.
+pub(crate) fn joined<T: Copy>(parts: &[&[T]]) -> SmallVec<[T; 6]> {
+    parts.iter().copied().flatten().copied().collect()
+}
+
 pub(crate) fn known(dims: &[Option<usize>]) -> Option<Shape> {
     dims.iter().copied().collect()
 }

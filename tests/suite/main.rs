@@ -1,4 +1,4 @@
-//! All integration tests, in one binary so that they link once.
+//! The integration tests, in one binary so that they link once.
 
 mod arrays;
 #[cfg(feature = "cli")]
