@@ -173,6 +173,23 @@ pub(super) fn merge_lanes<A: Copy, const N: usize>(mut lanes: [A; N], merge: imp
     lanes[0]
 }
 
+/// Reduces `groups` position by position.
+#[inline(always)]
+fn in_lanes<T: Copy, A: Copy, const N: usize>(
+    groups: &[[T; N]],
+    neutral: A,
+    lift: &impl Fn(T) -> A,
+    merge: &impl Fn(A, A) -> A,
+) -> [A; N] {
+    let mut lanes = [neutral; N];
+    for group in groups {
+        for lane in 0..N {
+            lanes[lane] = merge(lanes[lane], lift(group[lane]));
+        }
+    }
+    lanes
+}
+
 /// Reduces each segment: `merge` joins the `lift`ed values in any order, and `finish` gets the count too.
 #[inline(always)]
 fn fold<T: Copy, A: Number>(
@@ -225,18 +242,22 @@ fn fold<T: Copy, A: Number>(
                             out.push(finish(total, count));
                         }
                     }
+                    (..LANES, 1) => {
+                        let start = out.len();
+                        out.resize(start + repeat, neutral);
+                        for (total, segment) in out[start..].iter_mut().zip(part.chunks_exact(len)) {
+                            let (groups, tail) = segment.as_chunks::<4>();
+                            let most = merge_lanes(in_lanes(groups, neutral, &lift, &merge), &merge);
+                            *total = finish(tail.iter().fold(most, |so_far, &x| merge(so_far, lift(x))), count);
+                        }
+                    }
                     (_, 1) => {
                         for segment in part.chunks_exact(len) {
                             let (groups, tail) = segment.as_chunks::<LANES>();
                             let mut total = tail.iter().fold(neutral, |so_far, &x| merge(so_far, lift(x)));
                             // Short runs keep the rounding error of a long sum close to that of pairwise summation.
                             for run in groups.chunks(256) {
-                                let mut lanes = [neutral; LANES];
-                                for group in run {
-                                    for lane in 0..LANES {
-                                        lanes[lane] = merge(lanes[lane], lift(group[lane]));
-                                    }
-                                }
+                                let lanes = in_lanes(run, neutral, &lift, &merge);
                                 // As in `sum_terms`, hiding the last steps keeps the vectors of the loop wide.
                                 total = merge(total, merge_lanes(std::hint::black_box(lanes), &merge));
                             }

@@ -36,20 +36,26 @@ impl Levels {
     pub(super) fn decode(leaf: &Leaf, entries: usize, repetition: &[u8], definition: &[u8]) -> Result<Self> {
         let mut levels = Self { entries, max_repetition: leaf.max_repetition, ..Self::default() };
         let Self { starts, repetitions, nested_rows, gaps, .. } = &mut levels;
-        scan(repetition, leaf.max_repetition, entries, |run, level| {
-            if run.len() == 1 {
-                starts.push(run.start);
-            } else {
-                let lists = starts.len() + run.len();
-                ensure!(lists <= MAX_PAGE_LISTS, Limit, "a page has more than {MAX_PAGE_LISTS} lists");
-                starts.extend(run.clone());
-            }
-            if leaf.max_repetition > 1 {
-                repetitions.resize(starts.len(), level);
-                nested_rows.extend(if level == 0 { run } else { 0..0 });
-            }
-            Ok(())
-        })?;
+        scan(
+            repetition,
+            leaf.max_repetition,
+            entries,
+            #[inline(always)]
+            |run, level| {
+                if run.len() == 1 {
+                    starts.push(run.start);
+                } else {
+                    let lists = starts.len() + run.len();
+                    ensure!(lists <= MAX_PAGE_LISTS, Limit, "a page has more than {MAX_PAGE_LISTS} lists");
+                    starts.extend(run.clone());
+                }
+                if leaf.max_repetition > 1 {
+                    repetitions.resize(starts.len(), level);
+                    nested_rows.extend(if level == 0 { run } else { 0..0 });
+                }
+                Ok(())
+            },
+        )?;
         scan(definition, leaf.max_definition, entries, |run, level| {
             match gaps.last_mut() {
                 Some(last) if (last.end, last.level) == (run.start, level) => last.end = run.end,

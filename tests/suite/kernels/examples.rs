@@ -279,3 +279,14 @@ fn sparse_dots_take_every_entry_of_long_rows() {
     let weights = TensorArray::from_values(1, &[40], weights).unwrap();
     assert_eq!(checked_rows(compute::dot(&sparse, &weights)), json!(expected));
 }
+
+#[test]
+fn float_reductions_take_every_element_of_rows_of_each_length() {
+    for len in 1..=40 {
+        // Row `n` has its one largest element at `n`.
+        let values = (0..len * len).map(|at| if at / len == at % len { 9f32 } else { 1.0 }).collect();
+        let rows = TensorArray::from_values(len, &[-1], values).unwrap();
+        assert_eq!(compute::sum(&rows, &[]).unwrap().values::<f32>().unwrap(), vec![len as f32 + 8.0; len]);
+        assert_eq!(compute::max(&rows, &[]).unwrap().values::<f32>().unwrap(), vec![9.0; len]);
+    }
+}
