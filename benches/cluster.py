@@ -64,13 +64,13 @@ def compare(name: str, folder: Path, binary: str, threads: int, scheduler: str, 
     outs = [folder / "out-local.parquet", folder / "out-cluster.parquet"]
     flags = [["--threads", str(threads)], ["--cluster", scheduler]]
     jobs = [
-        race.JOBS[name](folder, out) if name in race.JOBS else race.Job({}, race.sql("SELECT 1 AS id"), [], race.ids)
+        race.JOBS[name](folder, out) if name in race.JOBS else race.Job({}, "SELECT 1 AS id", [], race.ids)
         for out in outs
     ]
-    writes = any(str(outs[0]) in argument for argument in jobs[0].ours)
+    writes = jobs[0].query.startswith("COPY")
     try:
         (local, expected), (shared, found) = (
-            measure([binary, *job.ours, *flag], out, runs, writes)
+            measure([binary, *race.sql(job.query), *flag], out, runs, writes)
             for job, flag, out in zip(jobs, flags, outs, strict=True)
         )
         if writes:

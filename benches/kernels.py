@@ -2,7 +2,7 @@
 
 Usage: python kernels.py CRITERION_DIR
 
-Run `cargo bench --bench kernels` first; CRITERION_DIR is the folder `criterion` that it leaves in the target folder.
+`benches/run DIR kernels` runs both. CRITERION_DIR is the folder in which benches/kernels.rs left its times.
 The inputs have the same sizes and distributions as there, but not the same values.
 """
 

@@ -67,7 +67,8 @@ def tenfold() -> Path:
 
 def growth() -> None:
     for name, job in race.JOBS.items():
-        (small, small_peak), (large, large_peak) = run(job(FOLDER, OUT).ours), run(job(tenfold(), OUT).ours, 3)
+        small, small_peak = run(race.sql(job(FOLDER, OUT).query))
+        large, large_peak = run(race.sql(job(tenfold(), OUT).query), 3)
         print(f"{name}: {small:.3f} s, {small_peak:.0f} MB; tenfold {large:.3f} s, {large_peak:.0f} MB")
 
 
@@ -79,7 +80,7 @@ def threads() -> None:
     for name, file in (("top_k", "embeddings"), ("group_mean", "embeddings"), ("sparse_score", "features")):
         single = [made(folder / "one_group" / f"{file}.parquet", one_group).parent for folder in (FOLDER, tenfold())]
         for folder in (FOLDER, tenfold(), *single):
-            one, two = ([BINARY, *race.JOBS[name](folder, OUT).ours, "--threads", count] for count in "12")
+            one, two = ([BINARY, *race.sql(race.JOBS[name](folder, OUT).query), "--threads", count] for count in "12")
             # Taking turns gives all three the same share of the host's moods.
             turns = [(side_by_side(one), side_by_side(two), side_by_side(one, one)) for _ in range(12)]
             alone, threaded, both = map(statistics.median, zip(*turns[1:], strict=True))
@@ -105,7 +106,7 @@ def shuffle() -> None:
             shutil.copyfileobj(spill, out, 1 << 20)
 
     for folder, limit in ((FOLDER, "64MB"), (FOLDER, "256MB"), (tenfold(), "256MB")):
-        seconds, peak = run([*race.shuffle(folder, OUT).ours, "--memory-limit", limit])
+        seconds, peak = run([*race.sql(race.shuffle(folder, OUT).query), "--memory-limit", limit])
         copying, _ = race.measure(partial(through_temporary_file, folder / "embeddings.parquet"), OUT, 5)
         print(f"shuffle in {folder.name} under {limit}: {seconds:.2f} s, {peak:.0f} MB; plain copies {copying:.2f} s")
     OUT.unlink()
