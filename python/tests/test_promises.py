@@ -7,6 +7,7 @@ from pathlib import Path
 import tensorcol as tc
 
 SNAPSHOT = Path(__file__).with_name("promises.txt")
+CHANGELOG = Path(__file__).resolve().parents[2] / "CHANGELOG.md"
 MACHINERY = {"__reduce__", "__getstate__", "__setstate__", "__setattr__", "__delattr__"}
 # The other classes are only ever made by the package.
 MADE_BY_USERS = tc.Dataset, tc.Engine
@@ -40,14 +41,16 @@ def promises(name, value):
 
 def test_names_and_signatures_stay():
     current = {line for name in tc.__all__ for line in promises(name, getattr(tc, name))}
+    stored = set(SNAPSHOT.read_text().splitlines())
+    newest = CHANGELOG.read_text(encoding="utf-8").split("\n## ")[1]
+    unexplained = sorted(line for line in stored - current if f"`{line}`" not in newest)
+    assert not unexplained, (
+        f"These promises of {SNAPSHOT} are gone: {unexplained}\n"
+        "Keep them, or quote each between backticks in the newest section of CHANGELOG.md, with its upgrade step."
+    )
     if os.environ.get("TENSORCOL_BLESS") == "1":
         SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(current)))
-    stored = set(SNAPSHOT.read_text().splitlines())
-    assert stored == current, (
-        f"{SNAPSHOT} is stale.\nRemoved: {sorted(stored - current)}\nAdded: {sorted(current - stored)}\n"
-        "Additions are fine: record them by running this test with TENSORCOL_BLESS=1. A removal breaks a promise "
-        "of docs/releasing.md, unless an added line allows all that the removed one did."
-    )
+    assert set(SNAPSHOT.read_text().splitlines()) == current, "the snapshot is stale; run with TENSORCOL_BLESS=1"
 
 
 def test_every_public_name_is_listed():
