@@ -185,7 +185,7 @@ def distinct(folder: Path, out: Path) -> Job:
     def with_polars() -> Any:
         return pl.scan_parquet(path).group_by(pl.col("embedding").ext.storage()).agg(pl.col("id").min()).collect()["id"]
 
-    peers = {"duckdb": lambda: duckdb.sql(query).fetchnumpy()["id"], "polars": with_polars}
+    peers = {"duckdb": lambda: duckdb.execute(query).fetchnumpy()["id"], "polars": with_polars}
     return Job(peers, query, lambda table: table["id"], lambda ids: np.sort(np.asarray(ids)))
 
 
@@ -204,7 +204,7 @@ def histories(folder: Path, out: Path) -> Job:
         return pl.scan_parquet(path).group_by("who").agg(pl.col("item").sort_by("t").alias("h")).collect().to_arrow()
 
     def with_duckdb() -> pa.Table:
-        return duckdb.sql(f"SELECT who, list(item ORDER BY t) AS h FROM '{path}' GROUP BY who").to_arrow_table()
+        return duckdb.execute(f"SELECT who, list(item ORDER BY t) AS h FROM '{path}' GROUP BY who").to_arrow_table()
 
     def items(table: pa.Table) -> np.ndarray:
         lists = table.sort_by("who")["h"].combine_chunks()
