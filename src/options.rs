@@ -71,6 +71,14 @@ impl Options {
         self.unread
     }
 
+    /// The settings spelt `name::column`, as pairs of column and value.
+    #[cfg(feature = "io")]
+    pub(crate) fn by_column(&mut self, name: &str) -> Vec<(String, String)> {
+        let prefix = format!("{name}::");
+        let found = self.unread.extract_if(.., |given| given.0.starts_with(&prefix));
+        found.map(|(name, value)| (name[prefix.len()..].into(), value)).collect()
+    }
+
     pub(crate) fn flag(&mut self, name: &'static str) -> Result<bool> {
         Ok(self.value(name)?.unwrap_or(false))
     }

@@ -45,6 +45,10 @@ impl Dataset {
         Ok(Self(files.with_bounds(bounds).with_label_names(label_names)))
     }
 
+    fn fingerprint(&self) -> u64 {
+        self.0.fingerprint()
+    }
+
     fn __len__(&self) -> usize {
         self.0.len()
     }

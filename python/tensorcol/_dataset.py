@@ -36,10 +36,10 @@ def _key_items(key: Any) -> list[_KeyItem]:
 
 
 class Dataset:
-    """Parquet, `.npy`, `.npz` or safetensors files, folders or globs, of which only the rows asked for are read.
+    """Parquet, NumPy, safetensors or text files, folders or globs, of which only the rows asked for are read.
 
     `ds[3]` is a record, `ds["image", 3:5]` an array, `ds[3:5]` a dict of arrays, and `ds["image"]` a narrower
-    dataset. It pickles as its paths, and opens them again in each process.
+    dataset. It pickles as its paths, and opens them again in each process, where they must be unchanged.
 
     With `bounds="strict"` a slice outside its axis is an error, and with `label_names` classes come by name. Other
     keywords are read options, such as `member="x"`.
@@ -56,11 +56,15 @@ class Dataset:
         self._arguments = absolute, option_text(options), bounds, label_names
         self._keys: list[list[_KeyItem]] = []
         self._opened: tuple[int, _native.Dataset] | None = None
+        self._fingerprint: int | None = None
         self._native_view()
 
     def _native_view(self) -> _native.Dataset:
         if self._opened is None or self._opened[0] != os.getpid():
             view = _native.Dataset(*self._arguments)
+            if self._fingerprint not in (None, view.fingerprint()):
+                raise OSError(f"{', '.join(self._arguments[0])}: the file has changed since it was opened")
+            self._fingerprint = view.fingerprint()
             for key in self._keys:
                 view = view.view(key)
             self._opened = os.getpid(), view

@@ -123,3 +123,19 @@ def test_in_tests_for_a_column_and_batches_take_integers(digits_path):
         dataset.batches(2, seed=None)
     with pytest.raises(ValueError, match="seed of 0 or more and below"):
         dataset.batches(2, seed=2**64)
+
+
+def test_a_dataset_reads_csv_by_row(tmp_path):
+    rows = "".join(f'{n},"line\n{n}"\n' for n in range(50_000))
+    (tmp_path / "a.csv").write_text(f"id,text\n{rows}")
+    found = tc.Dataset(tmp_path / "a.csv")[[49_999, 3, 49_999]]
+    assert (list(found["id"]), list(found["text"])) == ([49_999, 3, 49_999], ["line\n49999", "line\n3", "line\n49999"])
+
+
+def test_another_process_refuses_a_file_that_was_replaced(tmp_path):
+    np.save(path := tmp_path / "a.npy", np.zeros((4, 2)))
+    pickled = pickle.dumps(tc.Dataset(path))
+    assert len(pickle.loads(pickled)) == 4
+    np.save(path, np.ones((5, 2)))
+    with pytest.raises(OSError, match="has changed since it was opened"):
+        pickle.loads(pickled)[0]

@@ -48,8 +48,25 @@ impl TensorArray {
     /// # Errors
     /// If a row does not fit `ty`. The error names the row.
     pub fn from_json_rows<'a>(rows: impl IntoIterator<Item = Option<&'a str>>, ty: &TensorType) -> Result<Self> {
+        Self::from_texts(rows, Json::parse, ty)
+    }
+
+    /// Like [`from_json_rows`](Self::from_json_rows), and also for lists as NumPy and Python print them.
+    #[cfg(feature = "io")]
+    pub(crate) fn from_printed_rows<'a>(
+        rows: impl IntoIterator<Item = Option<&'a str>>,
+        ty: &TensorType,
+    ) -> Result<Self> {
+        Self::from_texts(rows, Json::parse_printed, ty)
+    }
+
+    fn from_texts<'a>(
+        rows: impl IntoIterator<Item = Option<&'a str>>,
+        parse: fn(&'a str) -> Result<Json<'a>>,
+        ty: &TensorType,
+    ) -> Result<Self> {
         let parse = |(row, text): (usize, Option<&'a str>)| {
-            text.map_or(Ok(Json::Null), Json::parse).map_err(|error| error.at_row(row))
+            text.map_or(Ok(Json::Null), parse).map_err(|error| error.at_row(row))
         };
         let trees = rows.into_iter().enumerate().map(parse).collect::<Result<Vec<_>>>()?;
         from_trees(&trees.iter().collect::<Vec<_>>(), ty)

@@ -11,7 +11,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
 use futures::TryStreamExt;
-use tensorcol::io::{Format, TextWriter};
+use tensorcol::io::{Format, TextWriter, WriteOptions};
 use tensorcol::sql;
 
 use super::engine::{self, Resources};
@@ -40,6 +40,14 @@ pub struct Printing {
     /// Rows that a table shows, or `all`
     #[arg(long, value_name = "N", default_value = "40", value_parser = parse_max_rows)]
     pub max_rows: usize,
+    /// How csv is printed, such as 'escape_formulas=false, delimiter=tab'
+    #[arg(long, value_name = "TEXT", value_parser = parse_lasting)]
+    write_options: Option<&'static WriteOptions>,
+}
+
+/// Options that last as long as the process can be copied.
+fn parse_lasting(text: &str) -> tensorcol::Result<&'static WriteOptions> {
+    Ok(Box::leak(Box::new(text.parse()?)))
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -92,8 +100,8 @@ pub async fn run_script(session: &SessionContext, script: &str, printing: Printi
             let batches = frame.execute_stream().await?;
             match printing.format {
                 Style::Table => print_table(batches, printing.max_rows, output).await?,
-                Style::Jsonl => print_text(batches, Format::JsonLines, output).await?,
-                Style::Csv => print_text(batches, Format::Csv, output).await?,
+                Style::Jsonl => print_text(batches, Format::JsonLines, None, output).await?,
+                Style::Csv => print_text(batches, Format::Csv, printing.write_options, output).await?,
             }
         }
     }
@@ -122,8 +130,13 @@ async fn print_table(mut batches: SendableRecordBatchStream, max_rows: usize, ou
     Ok(output.line(format_args!("{}\n{}", table.draw()?, counted(table.rows(), "row")))?)
 }
 
-async fn print_text(mut batches: SendableRecordBatchStream, format: Format, output: &Output) -> Result<()> {
-    let mut writer = TextWriter::try_new(output, batches.schema(), format)?;
+async fn print_text(
+    mut batches: SendableRecordBatchStream,
+    format: Format,
+    options: Option<&WriteOptions>,
+    output: &Output,
+) -> Result<()> {
+    let mut writer = TextWriter::with_options(output, batches.schema(), format, &options.cloned().unwrap_or_default())?;
     while output.is_wanted()
         && let Some(batch) = batches.try_next().await?
     {

@@ -89,7 +89,10 @@ impl Cluster {
 
     /// Sends away the largest parts of `plan` that can go.
     fn place(&self, plan: Plan, is_root: bool) -> Result<Plan> {
-        let sent = plan.downcast_ref::<Operator<Write>>().map_or(&plan, |write| &write.inputs[0]);
+        let is_within_reach =
+            |write: &&Operator<Write>| write.stage.options.stores.holding(&write.stage.path).is_none();
+        let sent =
+            plan.downcast_ref::<Operator<Write>>().filter(is_within_reach).map_or(&plan, |write| &write.inputs[0]);
         if (is_root || is_whole(&plan)) && !sent.exists(|node| Ok(needs_client(node)))? {
             return Ok(self.remote(&plan));
         }
@@ -106,7 +109,10 @@ impl Cluster {
 fn needs_client(plan: &Plan) -> bool {
     let is_in_memory =
         plan.downcast_ref::<DataSourceExec>().is_some_and(|leaf| leaf.data_source().is::<MemorySourceConfig>());
+    let reads_own_store =
+        |scan: &Operator<Scan>| scan.stage.paths.iter().any(|path| scan.stage.options.stores.holding(path).is_some());
     plan.is::<Operator<Write>>()
+        || plan.downcast_ref::<Operator<Scan>>().is_some_and(reads_own_store)
         || plan.is::<DataSinkExec>()
         || plan.is::<AnalyzeExec>()
         || plan.is::<RecursiveQueryExec>()

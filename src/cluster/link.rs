@@ -90,9 +90,14 @@ impl Link {
     }
 }
 
-/// Makes a connection fail, where it would hang, once the other machine is gone.
+/// Makes a connection fail, where it would hang, once the other machine is gone or frozen. One whose client has been
+/// dropped counts as idle, though an answer is still awaited on it.
 pub(super) fn watchful(endpoint: Endpoint) -> Endpoint {
-    endpoint.connect_timeout(PATIENCE).http2_keep_alive_interval(PATIENCE).keep_alive_timeout(SILENCE)
+    endpoint
+        .connect_timeout(PATIENCE)
+        .http2_keep_alive_interval(PATIENCE)
+        .keep_alive_timeout(SILENCE)
+        .keep_alive_while_idle(true)
 }
 
 fn root_cause(error: &tonic::transport::Error) -> String {

@@ -28,7 +28,7 @@ pub(super) struct Share {
 
 impl Job {
     pub(super) fn share(&self, operator: &Operator<Scan>) -> Result<Piece> {
-        let (whole, table) = (&operator.stage, operator.stage.table()?);
+        let (whole, table) = (&operator.stage, operator.stage.table(&self.context)?);
         let bytes = whole.rows.map_or(table.stored_bytes() as usize, |rows| rows.saturating_mul(whole.row_bytes));
         let mut scan = Scan { partitions: self.tasks_for(bytes, whole.parts.len()), ..whole.clone() };
         let shares = scan.shares(0..scan.partitions);

@@ -1,9 +1,8 @@
 //! Text to token numbers, by Hugging Face tokenizers.
 
-use std::io::BufReader;
-use std::path::Path;
+mod hub;
 
-use hf_hub::api::sync::{ApiBuilder, ApiError};
+use std::path::Path;
 
 use super::text::encode_each;
 use crate::error::named;
@@ -23,25 +22,13 @@ impl Tokenizer {
         let loaded = match is_local {
             true if path.is_dir() => tokenizers::Tokenizer::from_file(path.join("tokenizer.json")),
             true => tokenizers::Tokenizer::from_file(path),
-            false => from_hub(source),
+            false => hub::load(source, "tokenizer.json", |bytes| tokenizers::Tokenizer::from_bytes(bytes)),
         };
         let unpadded = loaded.and_then(|mut tokenizer| {
             tokenizer.with_padding(None).with_truncation(None)?;
             Ok(Self(tokenizer))
         });
         unpadded.map_err(|reason| error!(Io, "cannot load the tokenizer {source:?}: {reason}"))
-    }
-}
-
-fn from_hub(model: &str) -> tokenizers::Result<tokenizers::Tokenizer> {
-    const FILE: &str = "tokenizer.json";
-    let repository = ApiBuilder::from_env().with_progress(false).build()?.model(model.into());
-    match repository.get(FILE) {
-        // Some mirrors of the hub leave out the headers by which the client files a download in its cache.
-        Err(ApiError::MissingHeader(_)) => {
-            Ok(serde_json::from_reader(BufReader::new(ureq::get(&repository.url(FILE)).call()?.into_reader()))?)
-        }
-        cached => tokenizers::Tokenizer::from_file(cached?),
     }
 }
 

@@ -53,6 +53,12 @@ impl Dataset {
         self
     }
 
+    /// The same in every process that opens the same versions of the same files.
+    #[doc(hidden)]
+    pub fn fingerprint(&self) -> u64 {
+        self.files.table.fingerprint()
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.len

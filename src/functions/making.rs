@@ -142,6 +142,10 @@ fn names(call: &Call) -> Result<Vec<String>> {
 
 #[cfg(feature = "tokenizers")]
 fn tokenize(call: &Call) -> Result<TensorArray> {
+    use std::sync::Arc;
+    use std::time::{Duration, Instant};
+    type Loaded = Result<compute::Tokenizer, (Instant, String)>;
+
     let (texts, source, mut options) = (call.tensor(0)?, required(call.text(1)?)?, call.options(2)?);
     let special_tokens = options.flag("special_tokens")?;
     options.finish()?;
@@ -151,13 +155,14 @@ fn tokenize(call: &Call) -> Result<TensorArray> {
     }
     let mut kept = call.prepared.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
     let known = kept.as_ref().filter(|(key, _)| *key == source).and_then(|(_, loaded)| loaded.clone().downcast().ok());
-    let tokenizer: std::sync::Arc<compute::Tokenizer> = match known {
-        Some(tokenizer) => tokenizer,
-        None => compute::Tokenizer::load(&source)?.into(),
-    };
-    *kept = Some((source, tokenizer.clone()));
+    // Planning tries a constant call many times over, and each failure may have waited for the network.
+    let is_fresh =
+        |loaded: &Arc<Loaded>| !matches!(**loaded, Err((time, _)) if time.elapsed() > Duration::from_secs(2));
+    let load = || Arc::new(compute::Tokenizer::load(&source).map_err(|error| (Instant::now(), error.to_string())));
+    let loaded = known.filter(is_fresh).unwrap_or_else(load);
+    *kept = Some((source, loaded.clone()));
     drop(kept);
-    compute::tokenize(&texts, &tokenizer, special_tokens)
+    compute::tokenize(&texts, Loaded::as_ref(&loaded).map_err(|failure| error!(Io, "{}", failure.1))?, special_tokens)
 }
 
 #[cfg(not(feature = "tokenizers"))]

@@ -3,25 +3,49 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef};
 
+use super::retype::{replace_leaves, retype, strict_cast};
 use crate::array::respell::respell_array;
 use crate::types::field::{Form, is_declared, respell};
 use crate::{Result, TensorType, label_names};
 
-/// Columns that can hold both `expected` and `found`, spelt as in `expected`. Both have standard fields.
+/// Columns that can hold both `expected` and `found`, which pair by position. Both have standard fields.
 ///
 /// `origin` tells in errors where `expected` comes from.
-pub(super) fn merge(expected: &Fields, found: &Fields, origin: &str) -> Result<Fields> {
-    let names = |fields: &Fields| fields.iter().map(|field| field.name().clone()).collect::<Vec<_>>();
-    let (wanted, given) = (names(expected), names(found));
-    ensure!(wanted == given, Type, "expected the columns {wanted:?} as in {origin}, but found {given:?}");
-    let merged = expected.iter().zip(found).map(|(a, b)| merge_field(a, b, origin).map_err(|e| e.in_column(a.name())));
+pub(super) fn merge_in_order(expected: &Fields, found: &Fields, origin: &str) -> Result<Fields> {
+    let merged = expected.iter().zip(found).map(|(a, b)| {
+        let mut gap = None;
+        let merged = merge_field(a, b, origin, &mut gap).map_err(|error| error.in_column(a.name()))?;
+        gap.map_or(Ok(merged), |gap| Err(error!(Type, "{gap}").in_column(a.name())))
+    });
     merged.collect()
 }
 
-fn merge_field(expected: &Field, found: &Field, origin: &str) -> Result<Field> {
+/// The members of both structs, by name. `gap` is told of one that only one side has.
+fn merge_members(expected: &Fields, found: &Fields, origin: &str, gap: &mut Option<String>) -> Result<Fields> {
+    let mut lacking = |member: &FieldRef, place: &str| {
+        gap.get_or_insert(format!("the member {:?} is missing {place}", member.name()));
+        member.as_ref().clone().with_nullable(true)
+    };
+    let extra: Vec<_> = found.iter().filter(|member| expected.find(member.name()).is_none()).collect();
+    let extra: Vec<_> = extra.into_iter().map(|member| lacking(member, &format!("in {origin}"))).collect();
+    let partner = |(place, member): (usize, &FieldRef)| {
+        let in_place = found.get(place).filter(|other| other.name() == member.name());
+        in_place
+            .or_else(|| Some(found.find(member.name())?.1))
+            .ok_or_else(|| lacking(member, &format!("here, but not in {origin}")))
+    };
+    let partners: Vec<_> = expected.iter().enumerate().map(partner).collect();
+    let merged = expected.iter().zip(partners).map(|(member, partner)| match partner {
+        Ok(other) => merge_field(member, other, origin, gap).map_err(|error| error.in_column(member.name())),
+        Err(alone) => Ok(alone),
+    });
+    merged.chain(extra.into_iter().map(Ok)).collect()
+}
+
+/// A field that can hold both, spelt as `expected`.
+pub(super) fn merge_field(expected: &Field, found: &Field, origin: &str, gap: &mut Option<String>) -> Result<Field> {
     match (expected.data_type(), found.data_type()) {
         (DataType::Null, _) => return Ok(found.clone().with_name(expected.name()).with_nullable(true)),
         (_, DataType::Null) => return Ok(expected.clone().with_nullable(true)),
@@ -43,7 +67,7 @@ fn merge_field(expected: &Field, found: &Field, origin: &str) -> Result<Field> {
         return Err(unlike());
     }
     // Lists are described whole, as their sizes make one shape.
-    let item = |a, b| match merge_field(a, b, origin) {
+    let mut item = |a, b| match merge_field(a, b, origin, gap) {
         Err(error) if error.kind() == crate::ErrorKind::Shape && parsed(expected).is_some() => Err(unlike()),
         other => other.map(Arc::new),
     };
@@ -52,16 +76,25 @@ fn merge_field(expected: &Field, found: &Field, origin: &str) -> Result<Field> {
         (List(a), List(b) | LargeList(b)) => List(item(a, b)?),
         (LargeList(a), List(b) | LargeList(b)) => LargeList(item(a, b)?),
         (FixedSizeList(a, m), FixedSizeList(b, n)) if m == n => FixedSizeList(item(a, b)?, *m),
-        (DataType::Struct(a), DataType::Struct(b)) => DataType::Struct(merge(a, b, origin)?),
-        (Map(a, sorted), Map(b, _)) => Map(item(a, b)?, *sorted),
+        (DataType::Struct(a), DataType::Struct(b)) => DataType::Struct(merge_members(a, b, origin, gap)?),
+        (Map(a, sorted), Map(b, _)) => Map(merge_field(a, &with_members_of(b, a), origin, gap)?.into(), *sorted),
         (same @ (Utf8 | LargeUtf8 | Utf8View), Utf8 | LargeUtf8 | Utf8View)
         | (same @ (Binary | LargeBinary | BinaryView), Binary | LargeBinary | BinaryView) => same.clone(),
         (a, b) if a == b => a.clone(),
-        (DataType::Dictionary(_, values), _) => return merge_field(&retyped(expected, values), found, origin),
-        (_, DataType::Dictionary(_, values)) => return merge_field(expected, &retyped(found, values), origin),
+        (DataType::Dictionary(_, values), _) => return merge_field(&retyped(expected, values), found, origin, gap),
+        (_, DataType::Dictionary(_, values)) => return merge_field(expected, &retyped(found, values), origin, gap),
         _ => return Err(unlike()),
     };
     Ok(expected.clone().with_data_type(data_type).with_nullable(expected.is_nullable() || found.is_nullable()))
+}
+
+/// The entries of a map under the names that those of another have, since tools differ in them.
+fn with_members_of(entries: &Field, other: &Field) -> Field {
+    let (DataType::Struct(members), DataType::Struct(named)) = (entries.data_type(), other.data_type()) else {
+        return entries.clone();
+    };
+    let renamed = members.iter().zip(named).map(|(member, named)| member.as_ref().clone().with_name(named.name()));
+    retyped(entries, &DataType::Struct(renamed.collect()))
 }
 
 fn retyped(field: &Field, data_type: &DataType) -> Field {
@@ -72,17 +105,12 @@ fn retyped(field: &Field, data_type: &DataType) -> Field {
 ///
 /// None stays marked as ordered, as merging batches and encoding Parquet both list the values as they come.
 pub(super) fn replace_dictionaries(field: &Field, replace: fn(&DataType) -> DataType) -> Field {
-    let inner = |field: &FieldRef| Arc::new(replace_dictionaries(field, replace));
-    let data_type = match field.data_type() {
-        DataType::Dictionary(_, values) => replace(values),
-        DataType::List(item) => DataType::List(inner(item)),
-        DataType::LargeList(item) => DataType::LargeList(inner(item)),
-        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(inner(item), *size),
-        DataType::Map(entries, sorted) => DataType::Map(inner(entries), *sorted),
-        DataType::Struct(members) => DataType::Struct(members.iter().map(inner).collect()),
+    replace_leaves(field, &mut |leaf| match leaf {
+        DataType::Dictionary(_, values) => {
+            replace(replace_dictionaries(&retyped(field, values), DataType::clone).data_type())
+        }
         other => other.clone(),
-    };
-    field.clone().with_data_type(data_type).with_dict_is_ordered(false)
+    })
 }
 
 /// Narrow keys, which pandas picks for each file, overflow when the values of several batches meet in a row group, and
@@ -96,7 +124,7 @@ fn roomy_dictionary(values: &DataType) -> DataType {
     DataType::Dictionary(DataType::Int32.into(), values.into())
 }
 
-fn describe(field: &Field) -> String {
+pub(super) fn describe(field: &Field) -> String {
     match TensorType::from_field(field) {
         Ok(ty) if is_declared(field) => {
             ty.dim_names().map_or(ty.to_string(), |names| format!("{ty} with the axes {names:?}"))
@@ -107,7 +135,7 @@ fn describe(field: &Field) -> String {
     }
 }
 
-/// Turns batches of some fields into batches of a schema that [`merge`] accepts for them, checking their tensors.
+/// Turns batches of some fields into batches of a schema that [`merge_field`] accepts for them, checking their tensors.
 pub(super) struct Conformer {
     /// Each incoming field, and its type once it is spelt in `form`.
     incoming: Vec<(Field, DataType)>,
@@ -124,7 +152,7 @@ impl Conformer {
     pub(super) fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         let convert = |column: &ArrayRef, (from, spelt): &(Field, DataType), to: &Field| {
             let column = respell_array(column, from, spelt, self.form)?;
-            Ok(if column.data_type() == to.data_type() { column } else { cast(&column, to.data_type())? })
+            retype(&column, to.data_type(), &strict_cast)
         };
         let columns = batch.columns().iter().zip(&self.incoming).zip(self.schema.fields());
         let columns = columns.map(|((column, from), to)| {

@@ -8,10 +8,12 @@ use std::thread::ScopedJoinHandle;
 
 use arrow::datatypes::SchemaRef;
 
+use super::compression::{Codec, without_codec};
 use super::formats::{csv, ipc, json_lines, matrix_market, npy, npz, safetensors, svmlight};
 use super::guard::attempt;
 use super::output_file::OutputFile;
 use super::parquet;
+use super::producers::Declared;
 use super::source::{Sink, Source};
 use super::stored::StoredFile;
 use crate::options::Options;
@@ -42,8 +44,10 @@ pub enum Format {
     Svmlight,
     /// A JSON object on each line.
     JsonLines,
-    /// Comma-separated text, which is written only.
+    /// Comma-separated text.
     Csv,
+    /// Tab-separated text.
+    Tsv,
 }
 
 impl Format {
@@ -65,13 +69,31 @@ impl Format {
         ("libsvm", Self::Svmlight),
         ("jsonl", Self::JsonLines),
         ("ndjson", Self::JsonLines),
+        ("json", Self::JsonLines),
         ("csv", Self::Csv),
+        ("tsv", Self::Tsv),
     ];
 
-    /// The format that the extension of `path` stands for, in any letter case. `.json` stands for JSON Lines.
+    /// The format that the extension of `path` stands for, in any letter case. `.json` stands for JSON Lines, and a
+    /// text format's may be followed by that of a compression, as in `.csv.gz`.
     pub fn from_path(path: impl AsRef<Path>) -> Option<Self> {
-        let path = path.as_ref();
-        if is_plain_json(path) { Some(Self::JsonLines) } else { Self::from_extension(path.extension()?.to_str()?) }
+        let (path, plain) = (path.as_ref(), without_codec(path.as_ref()));
+        Self::from_extension(plain.extension()?.to_str()?).filter(|format| format.is_text() || plain == path)
+    }
+
+    pub(crate) fn is_text(self) -> bool {
+        matches!(self, Self::MatrixMarket | Self::Svmlight | Self::JsonLines | Self::Csv | Self::Tsv)
+    }
+
+    /// The extension of a file that is written with the option `compression` of `options`.
+    #[cfg(feature = "sql")]
+    pub(crate) fn extension_with(self, options: &mut Options) -> Result<String> {
+        let codec = if self.is_text() { Codec::for_output(Path::new(""), options)? } else { None };
+        Ok(self.extension(codec))
+    }
+
+    pub(super) fn extension(self, codec: Option<Codec>) -> String {
+        codec.map_or(self.to_string(), |codec| format!("{self}.{}", codec.extension()))
     }
 
     fn from_extension(extension: &str) -> Option<Self> {
@@ -79,17 +101,17 @@ impl Format {
     }
 
     /// Like [`from_path`](Self::from_path), with an error that says what to do.
-    pub(super) fn require(path: &Path) -> Result<Self> {
+    pub(crate) fn require(path: &Path) -> Result<Self> {
         if let Some(format) = Self::from_path(path) {
             return Ok(format);
         }
-        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("tsv") => bail!(Format, "tab-separated text is not supported; use JSON Lines, or CSV in SQL"),
-            Some("gz" | "bz2" | "xz" | "zst" | "zip") => {
-                bail!(Format, "files are not compressed or unpacked as a whole; use a program such as gzip for that")
-            }
-            _ => bail!(Value, "cannot tell the format from the name; give the option format, one of {}", Self::names()),
+        if let Some(inner) = Self::from_path(without_codec(path)) {
+            bail!(
+                Format,
+                "only text is compressed as a whole; if this is a plain file, give the option format={inner}"
+            );
         }
+        bail!(Value, "cannot tell the format from the name; give the option format, one of {}", Self::names())
     }
 
     fn names() -> String {
@@ -98,17 +120,22 @@ impl Format {
     }
 
     /// Opens files of one table, and names the file in an error. What text leaves unsaid is found from all together.
-    pub(super) fn open_all(self, files: &[StoredFile], options: &mut Options) -> Result<Vec<Arc<dyn Source>>> {
+    pub(super) fn open_all(
+        self,
+        files: &[StoredFile],
+        declared: Option<&Declared>,
+        options: &mut Options,
+    ) -> Result<Vec<Arc<dyn Source>>> {
         let open: fn(&StoredFile, &mut Options) -> Result<Arc<dyn Source>> = match self {
             Self::Svmlight => return svmlight::open_all(files, options),
-            Self::JsonLines => return json_lines::open_all(files),
+            Self::JsonLines => return json_lines::open_all(files, declared),
+            Self::Csv | Self::Tsv => return csv::open_all(self, files, declared, options),
             Self::Parquet => parquet::open,
             Self::Arrow | Self::ArrowStream => ipc::open,
             Self::Npy => npy::open,
             Self::Npz => npz::open,
             Self::Safetensors => safetensors::open,
             Self::MatrixMarket => matrix_market::open,
-            Self::Csv => |_, _| bail!(Format, "CSV is read only by SQL, as in SELECT * FROM 'file.csv'"),
         };
         let given = options.clone();
         let open = |file: &StoredFile, options: &mut Options| attempt(file.path(), || open(file, options));
@@ -145,17 +172,21 @@ impl Format {
             Self::Npy => npy::create(file, schema, options),
             Self::Npz => file.with_random_access(|file| npz::create(file, schema, options)),
             Self::Safetensors => safetensors::create(file, schema, options),
+            Self::MatrixMarket if matches!(file, OutputFile::Compressed(_)) => {
+                file.with_random_access(|file| matrix_market::create(OutputFile::Local(file), schema, options))
+            }
             Self::MatrixMarket => matrix_market::create(file, schema, options),
             Self::Svmlight => svmlight::create(file, schema, options),
             Self::JsonLines => json_lines::create(file, schema, options),
-            Self::Csv => csv::create(file, schema, options),
+            Self::Csv | Self::Tsv => csv::create(self, file, schema, options),
         }
     }
 }
 
-/// Datasets keep descriptions of themselves under this extension, as well as rows.
-pub(super) fn is_plain_json(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+/// Whether `path` ends in the extension of a format, or in that and a compression's.
+#[cfg(feature = "sql")]
+pub(crate) fn has_known_extension(path: &Path) -> bool {
+    Format::from_path(without_codec(path)).is_some()
 }
 
 impl FromStr for Format {
@@ -165,7 +196,7 @@ impl FromStr for Format {
         match text.trim().to_ascii_lowercase().replace(['.', '_', '-', ' '], "").as_str() {
             "arrowstream" => Ok(Self::ArrowStream),
             "matrixmarket" => Ok(Self::MatrixMarket),
-            "json" | "jsonlines" => Ok(Self::JsonLines),
+            "jsonlines" => Ok(Self::JsonLines),
             other => Self::from_extension(other)
                 .ok_or_else(|| error!(Value, "expected a format, one of {}, but got {text:?}", Self::names())),
         }

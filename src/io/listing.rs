@@ -5,12 +5,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Format;
-use super::format::is_plain_json;
-use super::location::require_local;
+use super::compression::without_codec;
+use super::location::{Stores, require_local};
+use super::manifests::{MARKER, incomplete, keep_listed, refuse_managed};
 use super::stored::StoredFile;
 use crate::{Error, Result};
 
 pub(super) const GLOB_SIGNS: [char; 3] = ['*', '?', '['];
+
+/// Tables that we cannot read. Skipping them would leave rows out.
+const FOREIGN_EXTENSIONS: [&str; 4] = ["avro", "lance", "orc", "tfrecord"];
+
+/// What Hugging Face datasets keeps beside its data.
+const DESCRIPTIONS: [&str; 4] = ["dataset_dict.json", "dataset_info.json", "dataset_infos.json", "state.json"];
 
 /// A file to read.
 pub(super) struct Listed {
@@ -25,21 +32,55 @@ pub(super) fn is_hidden(name: &OsStr) -> bool {
     name.starts_with(b".") || name.starts_with(b"_") && !name.contains(&b'=')
 }
 
-/// Whether a search of a folder takes this file when no format is given.
-pub(super) fn is_readable(path: &Path) -> bool {
-    Format::from_path(path).is_some_and(|format| format != Format::Csv) && !is_plain_json(path)
+/// What a file's name says that it is to its folder.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Role {
+    Binary,
+    /// Text that holds nothing but rows.
+    Lines,
+    /// CSV and TSV, which beside binary data are a sidecar.
+    Sheet,
+    /// So is `.json`.
+    Json,
+}
+
+impl Role {
+    pub(super) fn of(path: &Path) -> Option<Self> {
+        let plain = without_codec(path);
+        let extension = plain.extension()?.to_ascii_lowercase();
+        Some(match Format::from_path(&plain) {
+            _ if DESCRIPTIONS.iter().any(|name| plain.ends_with(name)) => return None,
+            _ if extension == "json" => Self::Json,
+            Some(Format::Csv | Format::Tsv) => Self::Sheet,
+            Some(format) if format.is_text() => Self::Lines,
+            Some(_) => Self::Binary,
+            None => FOREIGN_EXTENSIONS.iter().any(|foreign| extension == *foreign).then_some(Self::Binary)?,
+        })
+    }
+
+    pub(super) fn may_be_sidecar(self) -> bool {
+        matches!(self, Self::Sheet | Self::Json)
+    }
+}
+
+/// A file that a search came upon.
+pub(super) struct Met {
+    pub file: StoredFile,
+    /// Whether a glob asked for the file by its name, as opposed to all that its folder holds.
+    pub is_match: bool,
 }
 
 pub(super) enum Found {
     File(StoredFile),
     /// A folder that is taken literally, and the files that a search from there met.
-    Inside(PathBuf, Vec<StoredFile>),
+    Inside(PathBuf, Vec<Met>),
 }
 
-pub(super) fn search(given: &Path) -> Result<Found> {
-    #[cfg(feature = "s3")]
-    if super::location::is_s3(given) {
-        return super::s3::search(given);
+#[cfg_attr(not(feature = "_remote"), allow(unused_variables))]
+pub(super) fn search(given: &Path, stores: &Stores) -> Result<Found> {
+    #[cfg(feature = "_remote")]
+    if let Some(address) = super::remote::Address::of(given, stores)? {
+        return super::remote::search(given, address);
     }
     require_local(given)?;
     let mut found = Vec::new();
@@ -50,31 +91,60 @@ pub(super) fn search(given: &Path) -> Result<Found> {
         Err(_) if given.to_string_lossy().contains(GLOB_SIGNS) => expand(given, &mut found)?,
         Err(reason) => return Err(reason.into()),
     };
-    Ok(Found::Inside(root.into(), found.iter().map(|path| StoredFile::local(path)).collect::<Result<_>>()?))
+    Ok(Found::Inside(root.into(), found))
 }
 
-/// The files of `given` in name order; at least one.
-pub(super) fn list(given: &Path, format: Option<Format>) -> Result<Vec<Listed>> {
-    let (root, mut found) = match search(given)? {
+/// The files of `given` in name order.
+pub(super) fn list(given: &Path, format: Option<Format>, stores: &Stores) -> Result<Vec<Listed>> {
+    let (root, mut found) = match search(given, stores)? {
         Found::File(file) => return Ok(vec![Listed { file, folders: PathBuf::new() }]),
         Found::Inside(root, found) => (root, found),
     };
-    let is_json = |file: &StoredFile| is_plain_json(file.path());
-    let wanted = |file: &StoredFile| match format {
-        Some(_) => Format::from_path(file.path()) == format && !is_json(file),
-        None => is_readable(file.path()),
-    };
-    if found.iter().any(wanted) {
-        found.retain(wanted);
-    } else if format.is_none_or(|format| format == Format::JsonLines) && found.iter().any(is_json) {
-        found.retain(is_json);
+    if given.file_name().is_some_and(|name| name.as_encoded_bytes().iter().all(|&sign| sign == b'*')) {
+        found.iter_mut().for_each(|met| met.is_match = false);
     }
-    ensure!(!found.is_empty(), Io, "found no files to read");
-    found.sort_by(|a, b| a.path().cmp(b.path()));
-    found.dedup_by(|a, b| a.path() == b.path());
+    found.sort_by(|a, b| a.file.path().cmp(b.file.path()).then(b.is_match.cmp(&a.is_match)));
+    found.dedup_by(|a, b| a.file.path() == b.file.path());
+    keep_listed(&mut found)?;
+    keep_data(&mut found, format)?;
     let folders =
         |path: &Path| path.strip_prefix(&root).ok().and_then(Path::parent).map(Into::into).unwrap_or_default();
-    Ok(found.into_iter().map(|file| Listed { folders: folders(file.path()), file }).collect())
+    Ok(found.into_iter().map(|Met { file, .. }| Listed { folders: folders(file.path()), file }).collect())
+}
+
+/// Whether `given` is spelt as a folder, and nothing is there yet.
+#[cfg_attr(not(feature = "_remote"), allow(unused_variables))]
+pub(super) fn is_new_folder(given: &Path, stores: &Stores) -> bool {
+    let has_slash = given.to_string_lossy().ends_with(std::path::is_separator);
+    #[cfg(feature = "_remote")]
+    if let Ok(Some(address)) = super::remote::Address::of(given, stores) {
+        return has_slash && address.is_folder().is_ok_and(|exists| !exists);
+    }
+    has_slash && require_local(given).is_ok() && given.try_exists().is_ok_and(|exists| !exists)
+}
+
+/// Leaves out what lies in a folder and is no part of its table.
+fn keep_data(found: &mut Vec<Met>, format: Option<Format>) -> Result<()> {
+    let role = |met: &Met| {
+        let has_format = format.is_none() || Format::from_path(without_codec(met.file.path())) == format;
+        Role::of(met.file.path()).filter(|_| has_format)
+    };
+    let Some(first) = found.iter().find_map(role) else {
+        // Some tools give their files no extension, so all of them count.
+        return Ok(());
+    };
+    let has_binary = found.iter().any(|met| role(met) == Some(Role::Binary));
+    let example = |wanted: &dyn Fn(Role) -> bool| {
+        found.iter().find(|met| !met.is_match && role(met).is_some_and(wanted)).map(|met| met.file.path().display())
+    };
+    if let (false, Some(one), Some(other)) = (has_binary, example(&|r| r == first), example(&|r| r != first)) {
+        bail!(
+            Value,
+            "the folder holds both {one} and {other}, and one may only describe the data; name the files with a glob such as *.jsonl"
+        );
+    }
+    found.retain(|met| met.is_match || role(met).is_some_and(|role| !(has_binary && role.may_be_sidecar())));
+    Ok(())
 }
 
 pub(super) fn bad_glob(reason: glob::PatternError) -> Error {
@@ -82,18 +152,22 @@ pub(super) fn bad_glob(reason: glob::PatternError) -> Error {
 }
 
 /// `above` holds the real places of the folders on the way here, since links can form a circle.
-fn walk(path: &Path, above: &mut Vec<PathBuf>, found: &mut Vec<PathBuf>) -> Result<()> {
+fn walk(path: &Path, above: &mut Vec<PathBuf>, found: &mut Vec<Met>) -> Result<()> {
     if !path.is_dir() {
-        found.push(path.into());
+        found.push(Met { file: StoredFile::local(path)?, is_match: above.is_empty() });
         return Ok(());
     }
     let real = path.canonicalize()?;
     ensure!(!above.contains(&real), Io, "{} links to a folder that contains it", path.display());
     above.push(real);
     for entry in fs::read_dir(path).map_err(|reason| Error::from(reason).in_place(path.display()))? {
-        let entry = entry?;
-        if !is_hidden(&entry.file_name()) {
-            walk(&entry.path(), above, found)?;
+        let name = entry?.file_name();
+        if name == MARKER {
+            return Err(incomplete(path));
+        }
+        refuse_managed(&name)?;
+        if !is_hidden(&name) {
+            walk(&path.join(name), above, found)?;
         }
     }
     above.pop();
@@ -101,8 +175,11 @@ fn walk(path: &Path, above: &mut Vec<PathBuf>, found: &mut Vec<PathBuf>) -> Resu
 }
 
 /// Searches a glob, and returns its longest leading part that exists, which is taken literally.
-fn expand<'a>(given: &'a Path, found: &mut Vec<PathBuf>) -> Result<&'a Path> {
+fn expand<'a>(given: &'a Path, found: &mut Vec<Met>) -> Result<&'a Path> {
     let root = given.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(Path::new(""));
+    if root.join(MARKER).exists() {
+        return Err(incomplete(root));
+    }
     let rest = given.strip_prefix(root).unwrap_or(given);
     let pattern = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(rest);
     let matches = glob::glob(&pattern.to_string_lossy()).map_err(bad_glob)?;

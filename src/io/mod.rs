@@ -18,20 +18,27 @@
 //! ```
 
 pub(crate) mod agreement;
+mod columns;
+mod compression;
 mod encoder;
 mod format;
 pub(crate) mod formats;
 pub(crate) mod guard;
+mod layout;
 mod listing;
 mod location;
+mod manifests;
 mod options;
 mod output_file;
 pub(crate) mod parquet;
+mod partitioner;
 mod partitions;
 pub(crate) mod producers;
 mod read_plan;
-#[cfg(feature = "s3")]
-pub(crate) mod s3;
+mod rearranged;
+#[cfg(feature = "_remote")]
+mod remote;
+mod retype;
 #[cfg(feature = "cluster")]
 mod shared;
 pub(crate) mod source;
@@ -43,13 +50,15 @@ pub(crate) mod weight;
 mod writer;
 
 pub use format::Format;
+#[cfg(feature = "sql")]
+pub(crate) use format::has_known_extension;
 pub use formats::text_writer::TextWriter;
 #[cfg(fuzzing)]
 pub use guard::is_decoding;
 #[cfg(feature = "cluster")]
 pub(crate) use location::absolute;
 #[cfg(feature = "sql")]
-pub(crate) use location::{is_s3, names_folder};
+pub(crate) use location::{Stores, names_folder};
 pub use options::{ReadOptions, WriteOptions, parse_size};
 #[cfg(feature = "cluster")]
 pub(crate) use shared::{Delivery, Inbox, InboxWriter, SharedFolder};

@@ -1,29 +1,43 @@
 //! Settings for reading and writing, which stay text until a format asks for them.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::path::PathBuf;
 use std::str::FromStr;
 
+use super::location::Stores;
+use super::producers::Declared;
 use crate::options::Options;
 use crate::{Error, Result};
 
 macro_rules! settings {
-    ($(#[$doc:meta])* $name:ident) => {
+    ($(#[$doc:meta])* $name:ident { $($fields:tt)* }) => {
         $(#[$doc])*
         ///
         /// `docs/formats.md` lists the options. One that the format does not take is an error.
         #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-        pub struct $name(Vec<(String, String)>);
+        pub struct $name {
+            pairs: Vec<(String, String)>,
+            #[serde(skip)]
+            pub(crate) stores: Stores,
+            $($fields)*
+        }
 
         impl $name {
             /// The same options and one more.
             pub fn with(mut self, name: &str, value: impl Display) -> Self {
                 // Quoted, so that the value's own spaces and quotes are kept.
-                self.0.push((name.into(), format!("\"{value}\"")));
+                self.pairs.push((name.into(), format!("\"{value}\"")));
                 self
             }
 
+            #[cfg(feature = "sql")]
+            pub(crate) fn with_stores(self, stores: Stores) -> Self {
+                Self { stores, ..self }
+            }
+
             pub(crate) fn unread(&self) -> Result<Options> {
-                Options::from_pairs(self.0.iter().map(|(name, value)| (name.as_str(), value.as_str())))
+                Options::from_pairs(self.pairs.iter().map(|(name, value)| (name.as_str(), value.as_str())))
             }
         }
 
@@ -40,7 +54,10 @@ macro_rules! settings {
 
 settings! {
     /// How to read files. It parses from text such as `format=svmlight, width=8, base=0`.
-    ReadOptions
+    ReadOptions {
+        /// The columns of an external table.
+        pub(crate) declared: Option<Declared>,
+    }
 }
 
 impl ReadOptions {
@@ -52,7 +69,14 @@ impl ReadOptions {
 
 settings! {
     /// How to write a file. It parses from text such as `compression=zstd, part_size=256MB`.
-    WriteOptions
+    WriteOptions {
+        /// Metadata that is known to be true of the rows, and that the file gets beside its schema's.
+        pub(crate) metadata: BTreeMap<String, String>,
+        /// The folder in which this output is to appear together with others.
+        pub(crate) together_in: Option<PathBuf>,
+        /// That of the parts, where another reader looks for one that is not the format's usual.
+        pub(crate) extension: Option<String>,
+    }
 }
 
 /// The bytes in a size such as `512MB`, `1.5 GiB`, `64k` or `4096`. Every unit is a power of 1024.

@@ -3,6 +3,9 @@
 use std::fs::File;
 use std::io::{self, IoSlice, Seek, SeekFrom, Write};
 
+use arrow::array::RecordBatch;
+
+use super::compression::Compressor;
 use super::source::Sink;
 use crate::Result;
 
@@ -10,7 +13,9 @@ pub(crate) enum OutputFile {
     Local(File),
     /// Only its first megabytes can be written again, which is enough for a header.
     #[cfg(feature = "s3")]
-    S3(super::s3::Upload),
+    S3(super::remote::s3::Upload),
+    /// Nothing can be written again.
+    Compressed(Compressor),
 }
 
 impl OutputFile {
@@ -21,8 +26,10 @@ impl OutputFile {
     ) -> Result<Box<dyn Sink>> {
         match self {
             Self::Local(file) => create(file),
-            #[cfg(feature = "s3")]
-            Self::S3(upload) => upload.through_scratch_file(create),
+            stream => {
+                let scratch = tempfile::tempfile()?;
+                Ok(Box::new(ThroughScratch { sink: create(scratch.try_clone()?)?, scratch, stream }))
+            }
         }
     }
 
@@ -39,7 +46,28 @@ impl OutputFile {
             Self::Local(file) => file,
             #[cfg(feature = "s3")]
             Self::S3(upload) => upload,
+            Self::Compressed(compressor) => compressor,
         }
+    }
+}
+
+/// A sink that writes a temporary file, and passes that on when it is complete.
+struct ThroughScratch {
+    sink: Box<dyn Sink>,
+    scratch: File,
+    stream: OutputFile,
+}
+
+impl Sink for ThroughScratch {
+    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.sink.write(batch)
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        let Self { sink, mut scratch, mut stream } = *self;
+        sink.finish()?;
+        scratch.rewind()?;
+        Ok(io::copy(&mut scratch, &mut stream).map(drop)?)
     }
 }
 

@@ -1,17 +1,14 @@
 //! Columns that Hive-style datasets keep in folder names, as in `year=2024/part-0.parquet`.
 
-use std::iter::repeat_n;
-use std::ops::Range;
+use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, StringArray};
+use arrow::array::StringArray;
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field};
 
-use super::Batches;
-use super::agreement::{batch_of, convert_each};
-use super::source::Source;
+use super::rearranged::{Origin, rearranged};
 use super::table::TableFile;
 use crate::Result;
 
@@ -27,18 +24,19 @@ pub(super) fn add_columns(files: &mut [TableFile], folders: &[PathBuf]) -> Resul
     text_keys.sort();
     for (file, pairs) in files.iter_mut().zip(&pairs) {
         let stored = file.source.schema();
-        let (mut fields, mut values) = (stored.fields().to_vec(), Vec::new());
+        let mut origins: Vec<_> = (0..stored.fields().len()).map(Origin::Stored).collect();
         for (key, value) in pairs.iter().filter(|pair| stored.column_with_name(&pair.0).is_none()) {
             let data_type = if text_keys.binary_search(&key).is_ok() { DataType::Utf8 } else { DataType::Int64 };
-            fields.push(Arc::new(Field::new(key, data_type, true)));
-            values.push(value.clone());
+            let value = cast(&StringArray::from(vec![value.as_deref()]), &data_type)?;
+            origins.push(Origin::Constant(Arc::new(Field::new(key, data_type, true)), value));
         }
-        if !values.is_empty() {
-            let schema = Arc::new(Schema::new_with_metadata(fields, stored.metadata().clone()));
-            file.source = Arc::new(Partition { file: file.source.clone(), schema, values });
-        }
+        file.source = rearranged(file.source.clone(), origins);
     }
     Ok(())
+}
+
+pub(super) fn keys_in(folders: &Path) -> Vec<String> {
+    pairs_in(folders).into_iter().map(|pair| pair.0).collect()
 }
 
 fn pairs_in(folders: &Path) -> Vec<(String, Option<String>)> {
@@ -62,58 +60,25 @@ fn unescape(text: &str) -> String {
     String::from_utf8(bytes).unwrap_or_else(|_| text.into())
 }
 
-/// A file with constant columns after its own.
-#[derive(Clone, Debug)]
-struct Partition {
-    file: Arc<dyn Source>,
-    schema: SchemaRef,
-    values: Vec<Option<String>>,
-}
-
-impl Partition {
-    fn first_constant(&self) -> usize {
-        self.schema.fields().len() - self.values.len()
-    }
-
-    fn stored(&self, columns: &[usize]) -> Vec<usize> {
-        columns.iter().copied().filter(|&column| column < self.first_constant()).collect()
-    }
-
-    /// `columns`, given a batch of those that are stored.
-    fn complete(&self, columns: &[usize], stored: &RecordBatch) -> Result<RecordBatch> {
-        let (rows, mut arrays) = (stored.num_rows(), stored.columns().to_vec());
-        for (place, &column) in columns.iter().enumerate().filter(|(_, column)| **column >= self.first_constant()) {
-            let value = self.values[column - self.first_constant()].as_deref();
-            let text: ArrayRef = Arc::new(StringArray::from_iter(repeat_n(value, rows)));
-            arrays.insert(place, cast(&text, self.schema.field(column).data_type())?);
+/// Appends the folder of one key to those before it. Whatever the text, it gives one plain name that reads back.
+pub(super) fn push_folder(folders: &mut String, key: &str, value: Option<&String>) {
+    let push_escaped = |folders: &mut String, text: &str, guards_start: bool| {
+        for (at, letter) in text.char_indices() {
+            let is_unsafe = letter.is_ascii_control() || "\"#%'*/:<=>?[\\]^{|}".contains(letter);
+            // Windows drops these from the end of a name.
+            let is_dropped = at + 1 == text.len() && " .".contains(letter);
+            if is_unsafe || is_dropped || at == 0 && guards_start {
+                let _ = write!(folders, "%{:02X}", letter as u8);
+            } else {
+                folders.push(letter);
+            }
         }
-        batch_of(&Arc::new(self.schema.project(columns)?), arrays, rows)
-    }
-}
-
-impl Source for Partition {
-    fn schema(&self) -> SchemaRef {
-        self.schema.clone()
-    }
-
-    fn rows(&self) -> Option<usize> {
-        self.file.rows()
-    }
-
-    fn row_bytes(&self, columns: &[usize]) -> usize {
-        self.file.row_bytes(&self.stored(columns)) + self.values.len() * size_of::<i64>()
-    }
-
-    fn split(&self, columns: &[usize], bytes: usize) -> Result<Option<Vec<Range<usize>>>> {
-        self.file.split(&self.stored(columns), bytes)
-    }
-
-    fn read(&self, columns: &[usize], rows: Option<Range<usize>>) -> Result<Batches> {
-        let (batches, this, columns) = (self.file.read(&self.stored(columns), rows)?, self.clone(), columns.to_vec());
-        Ok(convert_each(batches, 0, move |stored| this.complete(&columns, stored)))
-    }
-
-    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
-        self.complete(columns, &self.file.take(&self.stored(columns), rows)?)
+    };
+    folders.extend((!folders.is_empty()).then_some('/'));
+    push_escaped(folders, key, key.starts_with('.'));
+    folders.push('=');
+    match value {
+        Some(text) => push_escaped(folders, text, text == NULL),
+        None => folders.push_str(NULL),
     }
 }

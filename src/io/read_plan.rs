@@ -1,6 +1,6 @@
 //! The bytes of a file that will be read, as few requests of a good size.
 
-#![cfg_attr(not(feature = "s3"), allow(dead_code, reason = "only remote files follow a plan"))]
+#![cfg_attr(not(feature = "_remote"), allow(dead_code, reason = "only remote files follow a plan"))]
 
 use std::ops::Range;
 

@@ -6,8 +6,9 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use serde::{Deserialize, Serialize};
 
-use super::encoder::{Encoder, Layout};
+use super::encoder::{Encoder, Tally};
 use super::guard::naming;
+use super::layout::Layout;
 use super::staging::{Area, Staged, Staging};
 use super::{Prepared, WriteOptions};
 use crate::Result;
@@ -35,7 +36,7 @@ impl SharedFolder {
         let layout = Layout::new(path, options, as_folder)?;
         naming(path, || {
             layout.check(&schema)?;
-            let staging = Staging::new(path, layout.kind(true))?;
+            let staging = layout.stage(path, true)?;
             Ok(Self { inbox: Inbox { path: path.into(), layout, area: staging.area.clone() }, schema, staging })
         })
     }
@@ -50,9 +51,11 @@ impl SharedFolder {
 
     /// Makes the files of `deliveries` the output, in that order. Empty parts are left out, unless all are empty.
     pub(crate) fn prepare(mut self, mut deliveries: Vec<Delivery>) -> Result<Prepared> {
-        let (count, rows) = (deliveries.len(), deliveries.iter().map(|delivery| delivery.rows).sum());
+        let sum = |count: fn(Tally) -> usize| deliveries.iter().map(|delivery| count(delivery.tally)).sum();
+        let tally = Tally { rows: sum(|tally| tally.rows), escaped_formulas: sum(|tally| tally.escaped_formulas) };
+        let count = deliveries.len();
         if self.is_folder() {
-            deliveries.retain(|delivery| delivery.rows > 0);
+            deliveries.retain(|delivery| delivery.tally.rows > 0);
             if deliveries.is_empty() {
                 deliveries.push(self.inbox.writer(self.schema.clone())?.finish()?);
             }
@@ -61,7 +64,7 @@ impl SharedFolder {
             ensure!(self.inbox.layout.is_folder() || count == 1, Value, "one file cannot be made of {count} pieces");
             self.staging.prepare(deliveries.into_iter().flat_map(|delivery| delivery.files).collect())
         })?;
-        Ok(Prepared::new(self.inbox.path, self.staging, rows))
+        Ok(Prepared::new(self.inbox.path, self.staging, tally))
     }
 }
 
@@ -89,7 +92,7 @@ impl InboxWriter {
     }
 
     pub(crate) fn finish(self) -> Result<Delivery> {
-        self.0.finish(|deposit, rows| Ok(Delivery { files: deposit.hand_over()?, rows }))
+        self.0.finish(|deposit, tally| Ok(Delivery { files: deposit.hand_over()?, tally }))
     }
 }
 
@@ -97,5 +100,5 @@ impl InboxWriter {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Delivery {
     files: Vec<Staged>,
-    rows: usize,
+    tally: Tally,
 }

@@ -61,6 +61,11 @@ pub(crate) trait Sink: Send {
     /// Rows in errors count from the start of `batch`.
     fn write(&mut self, batch: &RecordBatch) -> Result<()>;
 
+    /// How many texts so far were changed so that a spreadsheet will not run them.
+    fn escaped_formulas(&self) -> usize {
+        0
+    }
+
     /// Completes and flushes the file.
     fn finish(self: Box<Self>) -> Result<()>;
 }

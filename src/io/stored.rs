@@ -1,4 +1,4 @@
-//! A file to read, on this machine or in S3.
+//! A file to read, on this machine or in an object store.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::read_plan::ReadPlan;
-#[cfg(feature = "s3")]
-use super::s3::{Download, Object};
+#[cfg(feature = "_remote")]
+use super::remote::{Download, Object};
 use crate::Result;
 
 pub(super) const CHANGED: &str = "the file has changed since it was opened";
@@ -25,8 +25,8 @@ pub(crate) struct StoredFile {
 enum Place {
     /// With what it was when it was found, unless it may change.
     Local(PathBuf, Option<Version>),
-    #[cfg(feature = "s3")]
-    S3(Object),
+    #[cfg(feature = "_remote")]
+    Remote(Object),
 }
 
 impl StoredFile {
@@ -39,8 +39,8 @@ impl StoredFile {
     pub(crate) fn growing(&self) -> Self {
         match &*self.place {
             Place::Local(path, _) => Self { path: self.path.clone(), place: Place::Local(path.clone(), None).into() },
-            #[cfg(feature = "s3")]
-            Place::S3(_) => self.clone(),
+            #[cfg(feature = "_remote")]
+            Place::Remote(_) => self.clone(),
         }
     }
 
@@ -48,24 +48,24 @@ impl StoredFile {
     pub(super) fn len(&self) -> u64 {
         match &*self.place {
             Place::Local(_, version) => version.map_or(0, |version| version.len),
-            #[cfg(feature = "s3")]
-            Place::S3(object) => object.len,
+            #[cfg(feature = "_remote")]
+            Place::Remote(object) => object.len,
         }
     }
 
     /// Its name, size and version, as any process that finds the same file sees them.
-    #[cfg(feature = "cluster")]
     pub(super) fn identity(&self) -> String {
         let version = match &*self.place {
             Place::Local(_, version) => format!("{:?}", version.and_then(|version| version.modified)),
-            Place::S3(object) => object.tag.as_deref().unwrap_or_default().trim_matches('"').into(),
+            #[cfg(feature = "_remote")]
+            Place::Remote(object) => object.tag.as_deref().unwrap_or_default().trim_matches('"').into(),
         };
         format!("{:?} {} {version}", self.path.file_name(), self.len())
     }
 
-    #[cfg(feature = "s3")]
-    pub(super) fn in_s3(object: Object) -> Self {
-        Self { path: object.address.path().into(), place: Place::S3(object).into() }
+    #[cfg(feature = "_remote")]
+    pub(super) fn remote(object: Object) -> Self {
+        Self { path: object.address.path().into(), place: Place::Remote(object).into() }
     }
 
     /// As the user knows it.
@@ -76,6 +76,14 @@ impl StoredFile {
     /// Whether each read that was not planned waits for a network.
     pub(crate) fn is_remote(&self) -> bool {
         !matches!(*self.place, Place::Local(..))
+    }
+
+    /// Whether what has been read so far came from the version that was found. An open handle sees writes in place.
+    pub(super) fn check_unchanged(&self) -> Result<()> {
+        if let Place::Local(path, Some(found)) = &*self.place {
+            ensure!(fs::metadata(path).map(Version::of).ok().is_none_or(|now| now == *found), Io, "{CHANGED}");
+        }
+        Ok(())
     }
 
     /// Reading a file that has been replaced since it was found is an error.
@@ -89,16 +97,16 @@ impl StoredFile {
                 }
                 Ok(OpenFile { handle: Handle::Local(file), len: version.len })
             }
-            #[cfg(feature = "s3")]
-            Place::S3(object) => {
+            #[cfg(feature = "_remote")]
+            Place::Remote(object) => {
                 let download = Download::new(object.clone()).map_err(io::Error::other)?;
-                Ok(OpenFile { handle: Handle::S3(download.into()), len: object.len })
+                Ok(OpenFile { handle: Handle::Remote(download.into()), len: object.len })
             }
         }
     }
 }
 
-/// What tells one local file from another that took its path. S3 compares ETags on each request instead.
+/// What tells one local file from another that took its path. A store compares ETags on each request instead.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Version {
     len: u64,
@@ -120,8 +128,8 @@ pub(crate) struct OpenFile {
 #[derive(Debug)]
 enum Handle {
     Local(File),
-    #[cfg(feature = "s3")]
-    S3(Box<Download>),
+    #[cfg(feature = "_remote")]
+    Remote(Box<Download>),
 }
 
 impl OpenFile {
@@ -138,19 +146,19 @@ impl OpenFile {
     }
 
     /// Lets a remote file fetch ahead, by this plan in place of any earlier one. Reads outside it still work.
-    #[cfg_attr(not(feature = "s3"), allow(unused_variables))]
+    #[cfg_attr(not(feature = "_remote"), allow(unused_variables))]
     pub(crate) fn follow(&self, plan: ReadPlan) {
-        #[cfg(feature = "s3")]
-        if let Handle::S3(download) = &self.handle {
+        #[cfg(feature = "_remote")]
+        if let Handle::Remote(download) = &self.handle {
             download.follow(plan);
         }
     }
 
     /// Frees what the plan needed only before `step`.
-    #[cfg_attr(not(feature = "s3"), allow(unused_variables))]
+    #[cfg_attr(not(feature = "_remote"), allow(unused_variables))]
     pub(crate) fn reach(&self, step: usize) {
-        #[cfg(feature = "s3")]
-        if let Handle::S3(download) = &self.handle {
+        #[cfg(feature = "_remote")]
+        if let Handle::Remote(download) = &self.handle {
             download.reach(step);
         }
     }
@@ -171,8 +179,8 @@ impl OpenFile {
             Handle::Local(file) => std::os::unix::fs::FileExt::read_exact_at(file, bytes, position),
             #[cfg(not(unix))]
             Handle::Local(file) => (&*file).seek(SeekFrom::Start(position)).and_then(|_| (&*file).read_exact(bytes)),
-            #[cfg(feature = "s3")]
-            Handle::S3(download) => download.fill(position, bytes),
+            #[cfg(feature = "_remote")]
+            Handle::Remote(download) => download.fill(position, bytes),
         }
     }
 
@@ -183,8 +191,8 @@ impl OpenFile {
         self.seek(SeekFrom::Start(span.start))?;
         match &mut self.handle {
             Handle::Local(file) => file.take(count).read_to_end(&mut bytes)?,
-            #[cfg(feature = "s3")]
-            Handle::S3(download) => download.take(count).read_to_end(&mut bytes)?,
+            #[cfg(feature = "_remote")]
+            Handle::Remote(download) => download.take(count).read_to_end(&mut bytes)?,
         };
         Ok(bytes)
     }
@@ -195,8 +203,8 @@ impl OpenFile {
         self.expect([span.clone()]);
         Ok(match self.handle {
             Handle::Local(file) => Box::new(file.take(span.end - span.start)),
-            #[cfg(feature = "s3")]
-            Handle::S3(download) => Box::new(download.take(span.end - span.start)),
+            #[cfg(feature = "_remote")]
+            Handle::Remote(download) => Box::new(download.take(span.end - span.start)),
         })
     }
 }
@@ -205,8 +213,8 @@ impl Read for OpenFile {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         match &mut self.handle {
             Handle::Local(file) => file.read(bytes),
-            #[cfg(feature = "s3")]
-            Handle::S3(download) => download.read(bytes),
+            #[cfg(feature = "_remote")]
+            Handle::Remote(download) => download.read(bytes),
         }
     }
 }
@@ -215,8 +223,8 @@ impl Seek for OpenFile {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         match &mut self.handle {
             Handle::Local(file) => file.seek(to),
-            #[cfg(feature = "s3")]
-            Handle::S3(download) => download.seek(to),
+            #[cfg(feature = "_remote")]
+            Handle::Remote(download) => download.seek(to),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Many files read as one table.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,10 +8,11 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 
-use super::agreement::{Conformer, convert_each, merge, respell_all};
+use super::agreement::{Conformer, convert_each, respell_all};
+use super::columns::{Columns, Missing};
 use super::guard::attempt;
-use super::listing::Found;
-use super::producers::{self, GivenShape, Survey};
+use super::listing::{Found, Listed};
+use super::producers::{self, Declared, GivenShape, Survey};
 use super::source::Source;
 use super::stored::StoredFile;
 use super::{Batches, Format, ReadOptions, listing, partitions};
@@ -30,6 +32,12 @@ impl TableFile {
     pub(crate) fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         attempt(self.stored.path(), work)
     }
+
+    /// Like [`attempt`](Self::attempt), for work whose outcome means nothing if the file was rewritten meanwhile.
+    fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let outcome = self.attempt(work);
+        self.attempt(|| self.stored.check_unchanged()).and(outcome)
+    }
 }
 
 /// The names of the arrays in an `.npz` or safetensors file, for [`ReadOptions::with_member`]. Anything else has none,
@@ -42,7 +50,7 @@ pub fn list_members(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec
     let Some(format) = options.unread()?.value("format")?.or_else(|| Format::from_path(path)) else {
         return Ok(Vec::new());
     };
-    attempt(path, || match listing::search(path)? {
+    attempt(path, || match listing::search(path, &options.stores)? {
         Found::File(file) => format.members(&file),
         Found::Inside(..) => Ok(Vec::new()),
     })
@@ -54,17 +62,40 @@ pub fn list_members(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec
 /// If there are none.
 #[doc(hidden)]
 pub fn list_files(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<PathBuf>> {
-    let (path, format) = (path.as_ref(), options.unread()?.value("format")?);
-    let listed = attempt(path, || listing::list(path, format))?;
-    Ok(listed.iter().map(|listed| listed.file.path().into()).collect())
+    Ok(list_all([path], options)?.iter().map(|listed| listed.file.path().into()).collect())
 }
 
-/// Files with the same columns, read one after another. Whoever wrote them, their tensors come out standard.
+/// Only a table whose columns are declared may have no files yet.
+fn list_all(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: &ReadOptions) -> Result<Vec<Listed>> {
+    let (format, mut listed) = (options.unread()?.value("format")?, Vec::new());
+    for given in paths {
+        let (given, may_be_empty) = (given.as_ref(), options.declared.is_some());
+        listed.extend(attempt(given, || {
+            let found = match listing::list(given, format, &options.stores) {
+                Err(_) if may_be_empty && listing::is_new_folder(given, &options.stores) => Vec::new(),
+                outcome => outcome?,
+            };
+            ensure!(may_be_empty || !found.is_empty(), Io, "found no files to read");
+            Ok(found)
+        })?);
+    }
+    Ok(listed)
+}
+
+/// Files read one after another, with their columns matched by name. Whoever wrote them, their tensors come out standard.
 #[derive(Clone, Debug)]
 pub struct Table {
     files: Arc<[TableFile]>,
     standard: SchemaRef,
     tagged: SchemaRef,
+    /// For each column, why it cannot be read.
+    gaps: Arc<[Option<String>]>,
+    /// The keys of the `key=value` folders around the first file.
+    #[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only INSERT needs them"))]
+    pub(crate) keys: Vec<String>,
+    /// What the files' producer said of them, as far as it is true of this table.
+    #[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL knows which columns a query leaves alone"))]
+    pub(crate) description: Arc<BTreeMap<String, String>>,
 }
 
 impl Table {
@@ -72,17 +103,17 @@ impl Table {
     /// without those whose names start with `.` or `_`. Folders named `key=value` add columns.
     ///
     /// # Errors
-    /// If a path has no files, a file is damaged, or two files differ in their columns, shapes or label names.
+    /// If a path has no files, a file is damaged, or two files differ in a column's type, shape or label names.
+    /// A column that some file lacks is an error only once it is read.
     pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: &ReadOptions) -> Result<Self> {
+        let (declared, listed) = (options.declared.as_ref(), list_all(paths, options)?);
         let mut options = options.unread()?;
         let format: Option<Format> = options.value("format")?;
         let shape = GivenShape::from_options(&mut options)?;
-        let mut listed = Vec::new();
-        for given in paths {
-            listed.extend(attempt(given.as_ref(), || listing::list(given.as_ref(), format))?);
-        }
+        let missing: Missing = options.value("missing")?.unwrap_or_default();
         let (stored, folders): (Vec<_>, Vec<_>) = listed.into_iter().map(|found| (found.file, found.folders)).unzip();
-        let sources = open_sources(&stored, format, &options)?;
+        let sources = open_sources(&stored, format, declared, &options)?;
+        let as_stored: Vec<_> = sources.iter().map(|source| source.schema()).collect();
         let mut files: Vec<_> =
             stored.into_iter().zip(sources).map(|(stored, source)| TableFile { stored, source }).collect();
         let mut survey = Survey::new(files.clone());
@@ -93,19 +124,32 @@ impl Table {
             })?;
         }
         partitions::add_columns(&mut files, &folders)?;
-        Self::of_files(files)
+        ensure!(declared.is_some() || !files.is_empty(), Value, "expected at least one file to read");
+        let Columns { fields, gaps } = Columns::align(&mut files, declared, missing)?;
+        let description = producers::common_description(&as_stored, &fields);
+        let tagged = Arc::new(Schema::new(respell_all(&fields, Form::Tagged)?));
+        let metadata = producers::without_foreign_keys(&description.clone().into_iter().collect());
+        let standard = Arc::new(Schema::new_with_metadata(fields, metadata));
+        let keys = folders.first().map(|folders| partitions::keys_in(folders)).unwrap_or_default();
+        Ok(Self { standard, tagged, keys, files: files.into(), gaps: gaps.into(), description: description.into() })
     }
 
-    fn of_files(files: Vec<TableFile>) -> Result<Self> {
-        let Some(first) = files.first() else { bail!(Value, "expected at least one file to read") };
-        let standard = |file: &TableFile| respell_all(file.source.schema().fields(), Form::Standard);
-        let (mut fields, origin) = (first.attempt(|| standard(first))?, first.stored.path().display().to_string());
-        for file in &files[1..] {
-            fields = file.attempt(|| merge(&fields, &standard(file)?, &origin))?;
-        }
-        let tagged = Arc::new(Schema::new(respell_all(&fields, Form::Tagged)?));
-        let metadata = producers::without_foreign_keys(first.source.schema().metadata());
-        Ok(Self { standard: Arc::new(Schema::new_with_metadata(fields, metadata)), tagged, files: files.into() })
+    #[cfg(feature = "sql")]
+    pub(crate) fn with_nullable_columns(self) -> Self {
+        let [standard, tagged] = [&self.standard, &self.tagged].map(|schema| {
+            let fields: Vec<_> =
+                schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
+            Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()))
+        });
+        Self { standard, tagged, ..self }
+    }
+
+    /// Whether opening `paths` again would find the same versions of the same files.
+    #[cfg(feature = "sql")]
+    pub(crate) fn is_current(&self, paths: &[PathBuf], options: &ReadOptions) -> Result<bool> {
+        let version = |file: &StoredFile| (file.path().to_owned(), file.identity());
+        let now = list_all(paths, options)?;
+        Ok(now.iter().map(|found| version(&found.file)).eq(self.files.iter().map(|file| version(&file.stored))))
     }
 
     /// The columns.
@@ -124,7 +168,6 @@ impl Table {
     }
 
     /// The same in every process that opens the same versions of the same files.
-    #[cfg(feature = "cluster")]
     pub(crate) fn fingerprint(&self) -> u64 {
         let hash = |before, file: &TableFile| twox_hash::XxHash64::oneshot(before, file.stored.identity().as_bytes());
         self.files.iter().fold(0, hash)
@@ -138,7 +181,7 @@ impl Table {
     /// Like [`read`](Self::read), for the columns at these positions, in the order given.
     ///
     /// # Errors
-    /// If a position is out of range.
+    /// If a position is out of range, or some file lacks one of the columns.
     pub fn read_columns(&self, columns: &[usize]) -> Result<Batches> {
         self.check_columns(columns).map(|()| self.read_files(columns.to_vec()))
     }
@@ -170,18 +213,16 @@ impl Table {
     ) -> Result<Batches> {
         let (file, first) = (self.files[file].clone(), rows.as_ref().map_or(0, |rows| rows.start));
         let conformer = self.conformer(&file, columns, form)?;
-        let batches = file.attempt(|| file.source.read(columns, rows))?;
+        let batches = file.read(|| file.source.read(columns, rows))?;
         let mut batches = convert_each(batches, first, move |batch| conformer.apply(batch));
-        Ok(until_error(move || file.attempt(|| batches.next().transpose())))
+        Ok(until_error(move || file.read(|| batches.next().transpose())))
     }
 
     /// Some columns of any rows of one file, in the order given.
     pub(crate) fn take_part(&self, file: usize, columns: &[usize], rows: &[usize], form: Form) -> Result<RecordBatch> {
         let file = &self.files[file];
         let conformer = self.conformer(file, columns, form)?;
-        file.attempt(|| {
-            conformer.apply(&file.source.take(columns, rows)?).map_err(|error| error.map_row(|nth| rows[nth]))
-        })
+        file.read(|| conformer.apply(&file.source.take(columns, rows)?).map_err(|error| error.map_row(|nth| rows[nth])))
     }
 
     fn conformer(&self, file: &TableFile, columns: &[usize], form: Form) -> Result<Conformer> {
@@ -190,22 +231,33 @@ impl Table {
         Conformer::new(columns.iter().map(|&column| stored.field(column)), Arc::new(wanted), form)
     }
 
-    fn check_columns(&self, columns: &[usize]) -> Result<()> {
+    pub(crate) fn check_columns(&self, columns: &[usize]) -> Result<()> {
         let count = self.standard.fields().len();
         match columns.iter().find(|&&column| column >= count) {
             Some(column) => bail!(Index, "column {column} is out of range for a table of {count} columns"),
-            None => Ok(()),
+            None => {
+                columns.iter().find_map(|&column| self.gaps[column].as_ref()).map_or(Ok(()), |gap| bail!(Type, "{gap}"))
+            }
         }
     }
 }
 
 /// Opens each run of files of one format together.
-fn open_sources(files: &[StoredFile], format: Option<Format>, options: &Options) -> Result<Vec<Arc<dyn Source>>> {
+fn open_sources(
+    files: &[StoredFile],
+    format: Option<Format>,
+    declared: Option<&Declared>,
+    options: &Options,
+) -> Result<Vec<Arc<dyn Source>>> {
     let mut sources = Vec::new();
-    for run in files.chunk_by(|a, b| format.is_some() || Format::from_path(a.path()) == Format::from_path(b.path())) {
+    // CSV and TSV are typed together.
+    let kind = |file: &StoredFile| {
+        Format::from_path(file.path()).map(|found| if found == Format::Tsv { Format::Csv } else { found })
+    };
+    for run in files.chunk_by(|a, b| format.is_some() || kind(a) == kind(b)) {
         let (first, mut options) = (run[0].path(), options.clone());
         let format = attempt(first, || format.map_or_else(|| Format::require(first), Ok))?;
-        sources.extend(format.open_all(run, &mut options)?);
+        sources.extend(format.open_all(run, declared, &mut options)?);
         attempt(first, || options.finish())?;
     }
     Ok(sources)

@@ -7,8 +7,10 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
 use super::WriteOptions;
-use super::encoder::{Encoder, Layout};
+use super::encoder::{Encoder, Tally};
+use super::formats::csv::report_formulas;
 use super::guard::naming;
+use super::layout::Layout;
 use super::staging::Staging;
 use crate::Result;
 
@@ -25,14 +27,14 @@ impl Writer {
     /// Starts an output in the format that the option `format` or else the extension names.
     ///
     /// The output is a folder of parts if `path` ends in `/`, if it is a folder already, or if the option `part_size`
-    /// is given. Parts are Parquet by default, and replace the folder's earlier parts.
+    /// or `partition_by` is given. Parts are Parquet by default, and the option `mode` decides about earlier ones.
     ///
     /// # Errors
     /// If the format cannot hold the columns, an option is wrong, or the folder holds other data.
     pub fn create(path: impl AsRef<Path>, schema: SchemaRef, options: &WriteOptions) -> Result<Self> {
         let path = path.as_ref();
         let layout = Layout::new(path, options, false)?;
-        let staging = naming(path, || Staging::new(path, layout.kind(false)))?;
+        let staging = layout.stage(path, false)?;
         Ok(Self { encoder: Encoder::new(path, layout, schema, &staging.area)?, staging })
     }
 
@@ -53,8 +55,8 @@ impl Writer {
     pub fn prepare(self) -> Result<Prepared> {
         let Self { encoder, mut staging } = self;
         let path = encoder.path.clone();
-        let rows = encoder.finish(|deposit, rows| staging.prepare_own(deposit).map(|()| rows))?;
-        Ok(Prepared::new(path, staging, rows))
+        let tally = encoder.finish(|deposit, tally| staging.prepare_own(deposit).map(|()| tally))?;
+        Ok(Prepared::new(path, staging, tally))
     }
 }
 
@@ -71,16 +73,26 @@ impl fmt::Debug for Writer {
 pub struct Prepared {
     path: PathBuf,
     staging: Staging,
-    rows: usize,
+    tally: Tally,
 }
 
 impl Prepared {
-    pub(super) fn new(path: PathBuf, staging: Staging, rows: usize) -> Self {
-        Self { path, staging, rows }
+    pub(super) fn new(path: PathBuf, staging: Staging, tally: Tally) -> Self {
+        Self { path, staging, tally }
     }
 
     /// Puts the output in place, and returns the number of rows.
     pub fn commit(self) -> Result<usize> {
-        naming(&self.path, || self.staging.commit()).map(|()| self.rows)
+        let path = self.path.clone();
+        Self::commit_together(vec![self], &path).map(|rows| rows[0])
+    }
+
+    /// Puts outputs in place in one step. Their options must have named `folder` as the one that they share.
+    pub(crate) fn commit_together(outputs: Vec<Self>, folder: &Path) -> Result<Vec<usize>> {
+        let (stagings, tallies): (Vec<_>, Vec<_>) =
+            outputs.into_iter().map(|output| (output.staging, output.tally)).unzip();
+        naming(folder, || Staging::commit(stagings))?;
+        report_formulas(tallies.iter().map(|tally| tally.escaped_formulas).sum());
+        Ok(tallies.iter().map(|tally| tally.rows).collect())
     }
 }

@@ -8,6 +8,7 @@ use datafusion::common::tree_node::{Transformed, TransformedResult};
 use datafusion::common::{Column, internal_err};
 use datafusion::error::Result;
 use datafusion::execution::runtime_env::RuntimeEnv;
+use datafusion::logical_expr::dml::{CopyTo, DmlStatement};
 use datafusion::logical_expr::{
     ColumnarValue, Expr, LogicalPlan, Projection, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
     Signature, Volatility,
@@ -15,9 +16,9 @@ use datafusion::logical_expr::{
 use datafusion::optimizer::AnalyzerRule;
 
 use super::branches::adopt_literals;
-use super::catalog::stock_location;
 use super::describe::{describe, lists_columns, with_plain_types};
 use super::guard::rewrite_exprs;
+use super::tagged_table::inserting_safely;
 use crate::array::respell::respell_array;
 use crate::types::field::{Form, respell};
 
@@ -126,16 +127,18 @@ impl AnalyzerRule for Leave {
         "tensorcol_leave"
     }
 
-    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
+    fn analyze(&self, plan: LogicalPlan, config: &ConfigOptions) -> Result<LogicalPlan> {
         match plan {
-            LogicalPlan::Copy(copy) => super::copy::take_over(&copy, &self.0)?.map(Ok).unwrap_or_else(|| {
+            LogicalPlan::Copy(copy) => super::copy::take_over(&copy, config, &self.0)?.map(Ok).unwrap_or_else(|| {
                 let input = Arc::new(in_form(LogicalPlan::clone(&copy.input), Form::Standard)?.data);
-                let output_url = stock_location(&copy.output_url, &self.0)?;
-                Ok(LogicalPlan::Copy(datafusion::logical_expr::dml::CopyTo { input, output_url, ..copy }))
+                Ok(LogicalPlan::Copy(CopyTo { input, ..copy }))
             }),
+            LogicalPlan::Dml(dml) => Ok(LogicalPlan::Dml(DmlStatement { target: inserting_safely(dml.target), ..dml })),
             LogicalPlan::DescribeTable(table) => describe(table),
-            LogicalPlan::Analyze(mut analyze) if matches!(*analyze.input, LogicalPlan::Copy(_)) => {
-                analyze.input = self.analyze(LogicalPlan::clone(&analyze.input), &ConfigOptions::default())?.into();
+            LogicalPlan::Analyze(mut analyze)
+                if matches!(*analyze.input, LogicalPlan::Copy(_) | LogicalPlan::Dml(_)) =>
+            {
+                analyze.input = self.analyze(LogicalPlan::clone(&analyze.input), config)?.into();
                 Ok(LogicalPlan::Analyze(analyze))
             }
             LogicalPlan::Ddl(_) | LogicalPlan::Statement(_) => Ok(plan),

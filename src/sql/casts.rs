@@ -136,7 +136,7 @@ impl Convert {
             }
             let texts = source.flat_values().as_string::<i32>();
             let rows = (0..source.len).map(|row| (!source.is_null(row)).then(|| texts.value(row)));
-            TensorArray::from_json_rows(rows, target)
+            TensorArray::from_printed_rows(rows, target)
         });
         match (converted, source.len) {
             (Err(_), 1) if self.lenient => TensorArray::new_null(target, 1),

@@ -1,5 +1,8 @@
 //! COPY and its Rust equivalent: rows in order, to an output that appears whole or not at all.
 
+pub(crate) mod lineage;
+pub(crate) mod settings;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,9 +11,10 @@ use arrow::array::{AsArray, RecordBatch, UInt64Array};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, UInt64Type};
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::config::ConfigOptions;
 use datafusion::common::{GetExt, not_impl_err};
 use datafusion::datasource::file_format::arrow::ArrowFormat;
-use datafusion::datasource::file_format::{FileFormat, FileFormatFactory};
+use datafusion::datasource::file_format::{FileFormat, FileFormatFactory, file_type_to_format};
 use datafusion::datasource::provider_as_source;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::runtime_env::RuntimeEnv;
@@ -22,42 +26,45 @@ use datafusion::prelude::DataFrame;
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
-use super::catalog::own_path;
+use self::lineage::description_of;
+use self::settings::Settings;
+use super::catalog::{path_of, stores_of};
 use super::operator::{Operator, Plan, Stage};
-use crate::array::respell::holds_tensors;
-use crate::io::{WriteOptions, Writer};
+use crate::io::{Format, WriteOptions, Writer};
 
 /// Writes a DataFrame's rows, in order, to a file or a folder of parts, and gives their number.
 pub async fn write(frame: DataFrame, path: impl AsRef<Path>, options: &WriteOptions) -> Result<usize> {
     let (state, input) = frame.into_parts();
-    let plan = writing(input, Write { path: path.as_ref().into(), options: options.clone() })?;
+    let plan = writing(input, path.as_ref().into(), options.clone().with_stores(stores_of(state.runtime_env())))?;
     let counts = DataFrame::new(state, plan).collect().await?;
     Ok(counts.iter().flat_map(|batch| batch.column(0).as_primitive::<UInt64Type>().values()).sum::<u64>() as usize)
 }
 
-fn writing(input: LogicalPlan, write: Write) -> Result<LogicalPlan> {
-    let output = Output { write, schema: input.schema().inner().clone() };
+fn writing(input: LogicalPlan, path: PathBuf, mut options: WriteOptions) -> Result<LogicalPlan> {
+    let mut settings = options.unread()?;
+    let is_one_file = ["part_size", "partition_by"].iter().all(|name| settings.text(name).is_none());
+    options.metadata = description_of(&input, is_one_file).into_iter().chain(options.metadata).collect();
+    let output = Output { write: Write { path, options }, schema: input.schema().inner().clone() };
     LogicalPlanBuilder::insert_into(input, "output", provider_as_source(Arc::new(output)), InsertOp::Overwrite)?.build()
 }
 
-/// Our own plan for a COPY, unless it needs what only DataFusion's writers have.
-pub(crate) fn take_over(copy: &CopyTo, runtime: &RuntimeEnv) -> Result<Option<LogicalPlan>> {
-    let format = match copy.file_type.get_ext().as_str() {
-        "json" => "jsonl".into(),
-        other => other.to_string(),
-    };
-    let settings = || copy.options.iter().map(|(name, value)| (name.trim_start_matches("format."), value));
-    let has_tensors = copy.input.schema().fields().iter().any(|field| holds_tensors(field));
-    let is_shared =
-        |name: &str| ["part_size", "row_group_size"].contains(&name) || (name == "compression" && format == "parquet");
-    let needs_stock = !has_tensors
-        && ["parquet", "csv", "jsonl", "arrow"].contains(&format.as_str())
-        && !settings().all(|(name, _)| is_shared(name));
-    let ours = !needs_stock && copy.partition_by.is_empty() && format.parse::<crate::io::Format>().is_ok();
-    let Some(path) = own_path(&copy.output_url, runtime).filter(|_| ours) else { return Ok(None) };
-    let options = settings()
-        .fold(WriteOptions::default().with("format", &format), |options, (name, value)| options.with(name, value));
-    writing(LogicalPlan::clone(&copy.input), Write { path: path.into(), options }).map(Some)
+/// Our own plan for a COPY, unless it is to a format that the user registered.
+pub(crate) fn take_over(copy: &CopyTo, config: &ConfigOptions, runtime: &RuntimeEnv) -> Result<Option<LogicalPlan>> {
+    // After a compression's extension, the writer finds the format in the path.
+    let format = copy.file_type.get_ext().parse::<Format>().ok();
+    if format.is_none() && !file_type_to_format(&copy.file_type)?.is::<Extension>() {
+        return Ok(None);
+    }
+    let (mut settings, mut path) = (Settings::of_copy(copy, format, config)?, path_of(&copy.output_url).to_owned());
+    format.iter().for_each(|format| settings.suggest("format", &format.to_string()));
+    if !copy.partition_by.is_empty() {
+        settings.suggest("partition_by", &serde_json::json!(copy.partition_by).to_string());
+    }
+    if settings.get("single_file_output") == Some("false") && !path.ends_with('/') {
+        path.push('/');
+    }
+    let options = settings.for_writing(WriteOptions::default().with_stores(stores_of(runtime)));
+    writing(LogicalPlan::clone(&copy.input), path.into(), options).map(Some)
 }
 
 /// Makes an extension known to COPY, which refuses any other before [`take_over`] sees it.
@@ -72,10 +79,7 @@ impl GetExt for Extension {
 
 impl FileFormatFactory for Extension {
     fn create(&self, _: &dyn Session, _: &HashMap<String, String>) -> Result<Arc<dyn FileFormat>> {
-        not_impl_err!(
-            "{} files cannot be written with PARTITIONED BY, nor to a store that only DataFusion knows",
-            self.0
-        )
+        not_impl_err!("{} files are written only by a session that has tensorcol's rules", self.0)
     }
 
     /// The trait demands a format that cannot fail, and only listing tables, which never get here, would use it.
@@ -106,11 +110,7 @@ impl TableProvider for Output {
     }
 
     async fn insert_into(&self, _: &dyn Session, input: Plan, _: InsertOp) -> Result<Plan> {
-        Ok(Operator::plan(
-            self.write.clone(),
-            Schema::new(vec![Field::new("count", DataType::UInt64, false)]).into(),
-            vec![input],
-        ))
+        Ok(self.write.clone().plan(input))
     }
 }
 
@@ -118,6 +118,12 @@ impl TableProvider for Output {
 pub(crate) struct Write {
     pub path: PathBuf,
     pub options: WriteOptions,
+}
+
+impl Write {
+    pub(crate) fn plan(self, input: Plan) -> Plan {
+        Operator::plan(self, Schema::new(vec![Field::new("count", DataType::UInt64, false)]).into(), vec![input])
+    }
 }
 
 impl Stage for Write {
@@ -132,7 +138,7 @@ impl Stage for Write {
         let (Write { path, options }, input, schema) =
             (operator.stage.clone(), operator.inputs[0].clone(), operator.output_schema());
         let written = async move {
-            let writer = Writer::create(path, input.schema(), &options)?;
+            let writer = Writer::create(path, input.schema(), &options.with_stores(stores_of(&context.runtime_env())))?;
             count_batch(schema, feed(writer, Writer::write, input.execute(0, context)?).await?.finish()?)
         };
         Ok(Box::pin(RecordBatchStreamAdapter::new(operator.output_schema(), futures::stream::once(written))))

@@ -14,6 +14,7 @@ use datafusion::physical_plan::statistics::{StatisticsArgs, StatisticsContext};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use serde::{Deserialize, Serialize};
 
+use super::catalog::stores_of;
 use super::errors::note_scanned;
 use super::operator::{Operator, Plan, Stage};
 use super::progress::Progress;
@@ -93,11 +94,13 @@ impl Scan {
         joined
     }
 
-    pub(crate) fn table(&self) -> crate::Result<Arc<Table>> {
+    pub(crate) fn table(&self, context: &TaskContext) -> crate::Result<Arc<Table>> {
         match self.table.get() {
             Some(table) => Ok(table.clone()),
-            None => Table::open(self.paths.iter(), &self.options)
-                .map(|table| self.table.get_or_init(|| table.into()).clone()),
+            None => {
+                Table::open(self.paths.iter(), &self.options.clone().with_stores(stores_of(&context.runtime_env())))
+                    .map(|table| self.table.get_or_init(|| table.into()).clone())
+            }
         }
     }
 }
@@ -129,7 +132,7 @@ impl Stage for Scan {
     ) -> Result<SendableRecordBatchStream> {
         let (scan, config) = (&operator.stage, context.session_config());
         let reader = Reader {
-            table: scan.table()?,
+            table: scan.table(&context)?,
             columns: scan.columns.clone(),
             parts: scan.shares(partition..partition + 1).concat().into_iter(),
             batches: Box::new(std::iter::empty()),

@@ -3,7 +3,6 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use datafusion::datasource::dynamic_file::DynamicListTableFactory;
 use datafusion::error::Result;
 use datafusion::execution::disk_manager::DiskManagerBuilder;
 use datafusion::execution::memory_pool::{GreedyMemoryPool, TrackConsumersPool};
@@ -16,7 +15,8 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 use super::aggregate::TensorAggregate;
 use super::boundary::{Enter, Leave, Respell};
 use super::casts::Convert;
-use super::catalog::{ExternalTables, Layer, with_s3};
+use super::catalog::external::ExternalTables;
+use super::catalog::{Layer, stores_of};
 use super::copy::Extension;
 use super::guard::Guard;
 use super::in_order::KeepOrder;
@@ -85,12 +85,12 @@ pub fn install(context: &SessionContext) -> Result<()> {
     if progress(context).is_some() {
         return Ok(());
     }
-    let stock_files = Arc::new(DynamicListTableFactory::default());
-    stock_files.session_store().with_state(context.state_weak_ref());
     let before = context.state();
     let mut state = with_planners(&before)
-        .with_runtime_env(with_s3(before.runtime_env()))
-        .with_catalog_list(Arc::new(Layer { inner: before.catalog_list().clone(), stock_files }))
+        .with_catalog_list(Arc::new(Layer {
+            inner: before.catalog_list().clone(),
+            stores: stores_of(before.runtime_env()),
+        }))
         .build();
     state.config_mut().set_extension(Arc::new(Progress::default()));
     state.config_mut().set_extension(Arc::new(ParameterTypes::default()));
@@ -148,7 +148,10 @@ fn register_functions(state: &mut SessionState) -> Result<()> {
 }
 
 fn register_formats(state: &mut SessionState) -> Result<()> {
-    for extension in Format::EXTENSIONS.iter().map(|known| known.0).chain(["json"]) {
+    for codec in ["gz", "zst", "bz2"] {
+        state.register_file_format(Arc::new(Extension(codec)), true)?;
+    }
+    for extension in Format::EXTENSIONS.iter().map(|known| known.0) {
         if state.get_file_format_factory(extension).is_none() {
             state.register_file_format(Arc::new(Extension(extension)), false)?;
         }

@@ -1,7 +1,7 @@
 //! Scripts of several statements, and what INSERT, EXECUTE and COPY need before DataFusion sees them.
 
 use std::collections::HashMap;
-use std::path::{Path, is_separator};
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
@@ -16,7 +16,7 @@ use datafusion::sql::planner::{IdentNormalizer, object_name_to_table_reference};
 use datafusion::sql::sqlparser::ast::{self, CastKind, Expr, Insert, SelectItem, SetExpr, TableObject};
 use datafusion::sql::sqlparser::dialect::{GenericDialect, dialect_from_str};
 
-use super::catalog::own_path;
+use super::catalog::{path_of, stores_of};
 use super::guard::guarded;
 use super::syntax::type_name;
 use crate::TensorType;
@@ -44,7 +44,7 @@ pub async fn run(context: &SessionContext, mut statement: Statement) -> Result<D
                 cast_inserted_tensors(context, insert).await?;
             }
         }
-        Statement::CopyTo(copy) if copy.stored_as.is_none() => settle_format(copy, &state)?,
+        Statement::CopyTo(copy) => settle_format(copy, &state)?,
         _ => {}
     }
     let types = state.config().get_extension::<ParameterTypes>().unwrap_or_default();
@@ -63,23 +63,20 @@ pub async fn run(context: &SessionContext, mut statement: Statement) -> Result<D
 
 /// Where the extension names no format, a folder holds Parquet, and a file is refused with a list of the formats.
 fn settle_format(copy: &mut CopyToStatement, state: &SessionState) -> Result<()> {
-    let path = Path::new(&copy.target);
-    let extension = path.extension().unwrap_or_default().to_string_lossy();
-    if state.get_file_format_factory(&extension).is_some() {
+    let path = Path::new(path_of(&copy.target));
+    let named = copy.stored_as.clone().unwrap_or_else(|| path.extension().unwrap_or_default().to_string_lossy().into());
+    if state.get_file_format_factory(&named).is_some() {
         return Ok(());
     }
-    let has_parts =
-        !copy.partitioned_by.is_empty() || copy.options.iter().any(|(name, _)| name.eq_ignore_ascii_case("part_size"));
-    let is_folder = match own_path(&copy.target, state.runtime_env()) {
-        _ if has_parts => true,
-        Some(own) => names_folder(Path::new(own)).map_err(|error| error.in_place(own))?,
-        None => copy.target.ends_with(is_separator),
+    let is_given = |option: &str| copy.options.iter().any(|(name, _)| name.eq_ignore_ascii_case(option));
+    let has_parts = !copy.partitioned_by.is_empty() || is_given("part_size");
+    let settle = || match &copy.stored_as {
+        // DataFusion would pass over a name that it does not know.
+        Some(name) => name.parse(),
+        None if has_parts || names_folder(path, &stores_of(state.runtime_env()))? => Ok(Format::Parquet),
+        None => Format::from_path(path).map_or_else(|| named.parse(), Ok),
     };
-    let format = if is_folder {
-        Format::Parquet
-    } else {
-        extension.parse().map_err(|error: crate::Error| error.in_place(path.display()))?
-    };
+    let format: Format = settle().map_err(|error: crate::Error| error.in_place(path.display()))?;
     copy.stored_as = Some(format.to_string());
     Ok(())
 }

@@ -12,7 +12,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_plan::projection::{ProjectionExec, ProjectionExpr};
 
-use super::catalog::{FOREIGN_STORE, own_path};
+use super::catalog::{path_of, stores_of};
 use super::file_table::file_table;
 use super::operator::Plan;
 use super::relay::Relay;
@@ -128,9 +128,7 @@ impl TableFunctionImpl for ReadTensors {
             return plan_err!("expected read_tensors(path [, member [, options]])");
         };
         let options: ReadOptions = text(2)?.unwrap_or_default().parse()?;
-        let Some(path) = own_path(&path, args.session().runtime_env()) else {
-            return plan_err!("read_tensors: {path}: {FOREIGN_STORE}");
-        };
+        let (path, options) = (path_of(&path), options.with_stores(stores_of(args.session().runtime_env())));
         file_table([path], &text(1)?.into_iter().fold(options, ReadOptions::with_member))
     }
 }

@@ -6,11 +6,14 @@ use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{Constraints, Statistics, not_impl_err};
+use datafusion::datasource::listing::ListingTable;
+use datafusion::datasource::{provider_as_source, source_as_provider};
 use datafusion::error::Result;
 use datafusion::logical_expr::dml::InsertOp;
-use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableSource, TableType};
 
 use super::boundary::respell_schema;
+use super::catalog::external::insert_into_listing;
 use super::operator::{Operator, Plan};
 use super::relay::Relay;
 use crate::array::respell::holds_tensors;
@@ -26,6 +29,16 @@ struct TaggedTable {
 pub(crate) fn tagged_table(inner: Arc<dyn TableProvider>) -> Result<Arc<dyn TableProvider>> {
     let schema = respell_schema(&inner.schema(), Form::Tagged)?;
     Ok(if schema == *inner.schema() { inner } else { Arc::new(TaggedTable { inner, schema: schema.into() }) })
+}
+
+/// The target of a statement, in which DataFusion's table of files does not get to write them itself.
+pub(crate) fn inserting_safely(target: Arc<dyn TableSource>) -> Arc<dyn TableSource> {
+    match source_as_provider(&target) {
+        Ok(inner) if inner.is::<ListingTable>() => {
+            provider_as_source(Arc::new(TaggedTable { schema: inner.schema(), inner }))
+        }
+        _ => target,
+    }
 }
 
 impl TaggedTable {
@@ -103,6 +116,11 @@ impl TableProvider for TaggedTable {
                     field.name()
                 );
             }
+        }
+        if let Some(listing) = self.inner.downcast_ref::<ListingTable>()
+            && let Some(plan) = insert_into_listing(listing, session, input.clone(), operation)?
+        {
+            return Ok(plan);
         }
         let fields = stored
             .fields()

@@ -1,5 +1,6 @@
 """Runs the binary that the environment variable TENSORCOL names."""
 
+import json
 import os
 import subprocess
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+
+BINARY = Path(os.environ["TENSORCOL"]).resolve()
 
 
 @dataclass
@@ -27,9 +30,8 @@ class Tensorcol:
             settings = ", ".join(f"{name} '{value}'" for name, value in options.items())
             copy = f"COPY (SELECT * FROM '{source.name}') TO '{target.name}'"
             arguments = ["sql", f"{copy} OPTIONS ({settings})" if options else copy]
-        binary = Path(os.environ["TENSORCOL"]).resolve()
         return target, subprocess.run(
-            [binary, *arguments], cwd=self.folder, capture_output=True, text=True, check=False
+            [BINARY, *arguments], cwd=self.folder, capture_output=True, text=True, check=False
         )
 
     def write(self, table: pa.Table, suffix: str, **options) -> Path:
@@ -48,3 +50,44 @@ class Tensorcol:
 @pytest.fixture(params=["convert", "copy"])
 def tensorcol(request, tmp_path) -> Tensorcol:
     return Tensorcol(request.param, tmp_path)
+
+
+@dataclass
+class Command:
+    """Runs tensorcol in an empty working folder."""
+
+    binary: Path = BINARY
+
+    def run(self, *arguments, **variables) -> subprocess.CompletedProcess:
+        return subprocess.run(
+            [BINARY, *arguments], env=os.environ | variables, capture_output=True, text=True, check=False
+        )
+
+    def ok(self, *arguments, **variables) -> str:
+        outcome = self.run(*arguments, **variables)
+        assert outcome.returncode == 0, outcome.stderr
+        return outcome.stdout
+
+    def refused(self, *arguments, saying=(), **variables) -> str:
+        outcome = self.run(*arguments, **variables)
+        assert outcome.returncode == 1 and all(word in outcome.stderr for word in saying), outcome
+        assert "panicked" not in outcome.stderr
+        return outcome.stderr
+
+    def rows(self, script: str, **variables) -> list[tuple]:
+        printed = self.ok("sql", "--format", "jsonl", script, **variables)
+        return [tuple(json.loads(line).values()) for line in printed.splitlines()]
+
+    def table(self, source: str, options: str = "") -> pa.Table:
+        self.ok("convert", source, "--read-options", options, "--output", "_seen.arrow")
+        return pa.ipc.open_file(pa.py_buffer(Path("_seen.arrow").read_bytes())).read_all()
+
+    def tree(self) -> dict[str, bytes]:
+        """Every file and folder, hidden ones too."""
+        return {str(path): path.read_bytes() if path.is_file() else b"" for path in Path().rglob("*")}
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch) -> Command:
+    monkeypatch.chdir(tmp_path)
+    return Command()

@@ -88,7 +88,11 @@ def test_csv_keeps_text_and_names_as_they_are(tensorcol):
         ["a,b", 'say "x"', "two\r\nlines", " 007", "=1+1", "größe"],
         [0.1, -2.0, 1e300, 5e-324, np.inf, 7.0],
     )
-    path = tensorcol.write(table(**{'My "Text", é': plain("string", texts), "N": plain("float64", numbers)}), "csv")
+    path = tensorcol.write(
+        table(**{'My "Text", é': plain("string", texts), "N": plain("float64", numbers)}),
+        "csv",
+        escape_formulas="false",
+    )
     with path.open(encoding="utf-8", newline="") as file:
         header, *lines = csv.reader(file, strict=True)
     assert header == ['My "Text", é', "N"]

@@ -31,9 +31,13 @@ pub(crate) enum Json<'a> {
 
 impl<'a> Json<'a> {
     pub(crate) fn parse(text: &'a str) -> Result<Self> {
-        let mut parser = Parser { text, at: 0 };
-        let value = parser.value(0)?;
-        if parser.peek().is_some() { Err(parser.expected("nothing more")) } else { Ok(value) }
+        Parser { text, at: 0, is_printed: false }.whole()
+    }
+
+    /// JSON, or a list as NumPy or Python prints it, such as `[1. 2. nan]` and `[True, None]`.
+    #[cfg(feature = "io")]
+    pub(crate) fn parse_printed(text: &'a str) -> Result<Self> {
+        Parser { text, at: 0, is_printed: true }.whole()
     }
 
     pub(crate) fn is_null(&self) -> bool {
@@ -66,9 +70,16 @@ impl<'a> Json<'a> {
 struct Parser<'a> {
     text: &'a str,
     at: usize,
+    /// Whether NumPy's and Python's spellings are taken too.
+    is_printed: bool,
 }
 
 impl<'a> Parser<'a> {
+    fn whole(mut self) -> Result<Json<'a>> {
+        let value = self.value(0)?;
+        if self.peek().is_some() { Err(self.expected("nothing more")) } else { Ok(value) }
+    }
+
     fn value(&mut self, depth: usize) -> Result<Json<'a>> {
         ensure!(depth <= MAX_JSON_DEPTH, Limit, "the JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels");
         Ok(match self.peek() {
@@ -84,16 +95,25 @@ impl<'a> Parser<'a> {
                 Cow::Borrowed(text) if SPECIAL_FLOATS.contains(&text) => Json::Special(text),
                 text => Json::Text(text),
             },
+            Some(b'\'') if self.is_printed => self.single_quoted()?,
             _ => self.word()?,
         })
     }
 
     fn sequence<T>(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         self.at += 1;
-        let mut items = Vec::new();
+        let (mut items, mut has_commas) = (Vec::new(), true);
         while !self.skip(close) {
-            if !items.is_empty() && !self.skip(b',') {
-                return Err(self.expected(&format!("',' or '{}'", close as char)));
+            // NumPy has space where commas would be. A list with both, such as `[1,5 2,5]`, may have decimal commas.
+            let is_spaced =
+                self.is_printed && self.text.as_bytes()[self.at - 1].is_ascii_whitespace() && self.peek() != Some(b',');
+            has_commas &= !(items.len() == 1 && close == b']' && is_spaced);
+            if !items.is_empty() && !if has_commas { self.skip(b',') } else { is_spaced } {
+                return Err(self.expected(&format!(
+                    "{} or '{}'",
+                    if has_commas { "','" } else { "a space" },
+                    close as char
+                )));
             }
             items.push(item(self)?);
         }
@@ -128,6 +148,14 @@ impl<'a> Parser<'a> {
         Ok(text)
     }
 
+    /// Python's escapes are not JSON's, so text that has any is refused.
+    fn single_quoted(&mut self) -> Result<Json<'a>> {
+        let text = self.text[self.at + 1..].split_once('\'').map(|halves| halves.0).filter(|text| !text.contains('\\'));
+        let text = text.ok_or_else(|| self.expected("text without escapes, or in double quotes"))?;
+        self.at += text.len() + 2;
+        Ok(Json::Text(text.into()))
+    }
+
     fn word(&mut self) -> Result<Json<'a>> {
         let rest = &self.text[self.at..];
         let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
@@ -137,7 +165,12 @@ impl<'a> Parser<'a> {
             "true" => Some(Json::Bool(true)),
             "false" => Some(Json::Bool(false)),
             "NaN" | "Infinity" | "-Infinity" => Some(Json::Float(word)),
-            _ => None,
+            _ if !self.is_printed => None,
+            "None" => Some(Json::Null),
+            "True" => Some(Json::Bool(true)),
+            "False" => Some(Json::Bool(false)),
+            "..." => bail!(Value, "the text was shortened with ..., so values are missing; print the array in full"),
+            _ => word.parse::<f64>().ok().map(|_| Json::Float(word)),
         });
         let value = value.ok_or_else(|| self.expected("a value"))?;
         self.at += word.len();

@@ -98,7 +98,10 @@ impl Diff {
     /// The first difference among columns that come from one table on each side.
     fn compare_rows(&self, inputs: &[Input; 2], pairs: &[Pair], resources: Resources) -> Result<Option<String>> {
         let is_text = |path: &PathBuf| {
-            matches!(Format::from_path(path), Some(Format::JsonLines | Format::MatrixMarket | Format::Svmlight))
+            matches!(
+                Format::from_path(path),
+                Some(Format::JsonLines | Format::MatrixMarket | Format::Svmlight | Format::Csv | Format::Tsv)
+            )
         };
         let comparison = Comparison { rtol: self.rtol, atol: self.atol, from_text: [&self.a, &self.b].map(is_text) };
         let open = |side: usize| {

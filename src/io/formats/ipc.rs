@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, MutableArrayData, RecordBatch, RecordBatchWriter, make_array};
 use arrow::buffer::Buffer;
-use arrow::compute::cast;
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 use arrow::ipc::reader::{read_dictionary, read_footer_length, read_record_batch};
 use arrow::ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
@@ -20,6 +19,7 @@ use crate::Result;
 use crate::io::agreement::{batch_of, replace_dictionaries};
 use crate::io::output_file::OutputFile;
 use crate::io::producers::{decode_arrow_schema, decode_footer};
+use crate::io::retype::{retype, strict_cast};
 use crate::io::source::{BATCH_BYTES, BATCH_ROWS, Batches, Sink, Source};
 use crate::io::stored::{OpenFile, StoredFile};
 use crate::io::weight::rows_within;
@@ -363,7 +363,8 @@ struct IpcSink<W> {
 impl<W: RecordBatchWriter + Send> Sink for IpcSink<W> {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let columns = batch.columns().iter().zip(self.schema.fields());
-        let columns = columns.map(|(column, field)| cast(column, field.data_type())).collect::<Result<_, _>>()?;
+        let columns =
+            columns.map(|(column, field)| retype(column, field.data_type(), &strict_cast)).collect::<Result<_>>()?;
         Ok(self.writer.write(&batch_of(&self.schema, columns, batch.num_rows())?)?)
     }
 

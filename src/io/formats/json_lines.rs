@@ -1,20 +1,23 @@
-//! JSON Lines: an object on each line, whose keys are the columns.
+//! JSON Lines: an object on each line, whose keys are the columns. One array of such objects is read too.
 
+mod array;
 mod infer;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, StructArray};
+use arrow::array::{ArrayRef, LargeStringArray, NullArray, StructArray};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use infer::Inferred;
 
-use super::text_lines::{Decoder, RowIndex};
+use super::text_lines::{Decoder, Framing, RowIndex};
 use super::text_writer::{Style, TextWriter};
 use crate::array::encode::list;
 use crate::array::json::Json;
 use crate::array::nested::{from_trees, nulls_of, split_lists};
+use crate::io::compression::{TextFile, without_codec};
 use crate::io::output_file::OutputFile;
+use crate::io::producers::Declared;
 use crate::io::source::{Sink, Source};
 use crate::io::stored::StoredFile;
 use crate::limits::{MAX_RANK, check_expansion};
@@ -22,15 +25,28 @@ use crate::options::Options;
 use crate::types::field::is_declared;
 use crate::{Result, TensorType};
 
+/// The type of numbers that stay text on their way to a decimal, since a float would round them.
+const DIGITS: DataType = DataType::LargeUtf8;
+
 static NULL: Json<'static> = Json::Null;
 
 /// Opens files of one table, which are typed together, as if they were one file.
-pub(crate) fn open_all(files: &[StoredFile]) -> Result<Vec<Arc<dyn Source>>> {
+pub(crate) fn open_all(files: &[StoredFile], declared: Option<&Declared>) -> Result<Vec<Arc<dyn Source>>> {
     let (mut inferred, mut keys) = (Inferred::default(), 0);
     let index =
         |file: &StoredFile| scan(file, &mut inferred, &mut keys).map_err(|error| error.in_place(file.path().display()));
     let indices = files.iter().map(index).collect::<Result<Vec<_>>>()?;
     let (fields, bare) = inferred.columns().map_err(|error| error.in_place(files[0].path().display()))?;
+    let wanted = declared.map(Declared::fields).transpose()?.unwrap_or_default();
+    let for_declaration =
+        |field: &FieldRef| match wanted.iter().find(|wanted| wanted.name().eq_ignore_ascii_case(field.name())) {
+            Some(_) if inferred.is_all_null(field.name()) => Field::new(field.name(), DataType::Null, true).into(),
+            Some(wanted) if wanted.data_type().is_decimal() && field.data_type().is_floating() => {
+                Field::new(field.name(), DIGITS, true).into()
+            }
+            _ => field.clone(),
+        };
+    let fields: Fields = fields.iter().map(for_declaration).collect();
     let schema = Arc::new(Schema::new(fields.clone()));
     Ok(indices
         .into_iter()
@@ -39,7 +55,10 @@ pub(crate) fn open_all(files: &[StoredFile]) -> Result<Vec<Arc<dyn Source>>> {
 }
 
 fn scan(file: &StoredFile, inferred: &mut Inferred, keys: &mut usize) -> Result<RowIndex> {
-    let index = RowIndex::scan(file, None, |text, _| {
+    let is_plain_json = without_codec(file.path()).extension().is_some_and(|found| found.eq_ignore_ascii_case("json"));
+    let text = TextFile::open(file)?;
+    let is_array = array::is_array(&text, is_plain_json)?;
+    let index = RowIndex::scan(text, if is_array { array::FRAMING } else { Framing::lines(None) }, |text, _| {
         if text.is_empty() {
             return Ok(());
         }
@@ -50,6 +69,7 @@ fn scan(file: &StoredFile, inferred: &mut Inferred, keys: &mut usize) -> Result<
         ensure!(!is_table, Format, "expected an object on each line, but found a list of objects");
         inferred.add_row(&row, keys)
     })?;
+    ensure!(index.has_tail || !is_array, Format, "the file is cut short: its array is never closed");
     let depth = inferred.list_depth();
     ensure!(depth <= MAX_RANK, Limit, "lists are nested {depth} deep, and the limit is {MAX_RANK}");
     Ok(index)
@@ -68,9 +88,6 @@ struct Rows {
 
 impl Decoder for Rows {
     fn decode(&self, rows: &[&str], columns: &[usize]) -> Result<Vec<ArrayRef>> {
-        if columns.is_empty() {
-            return Ok(Vec::new());
-        }
         let trees = rows.iter().enumerate().map(|(row, text)| Json::parse(text).map_err(|error| error.at_row(row)));
         let trees = trees.collect::<Result<Vec<_>>>()?;
         let trees: Vec<_> = trees.iter().collect();
@@ -93,6 +110,13 @@ fn decode<'a>(field: &Field, rows: &[&'a Json<'a>]) -> Result<ArrayRef> {
         DataType::Struct(members) if !is_declared(field) => {
             let arrays = decode_members(members, rows, false)?;
             Ok(Arc::new(StructArray::try_new_with_length(members.clone(), arrays, nulls_of(rows), rows.len())?))
+        }
+        DataType::Null => Ok(Arc::new(NullArray::new(rows.len()))),
+        &DIGITS => {
+            let digits = |row: &&'a Json<'a>| {
+                if let Json::Integer(text) | Json::Float(text) | Json::Special(text) = row { Some(*text) } else { None }
+            };
+            Ok(Arc::new(rows.iter().map(digits).collect::<LargeStringArray>()))
         }
         _ => from_trees(rows, &TensorType::from_field(field)?)?.to_arrow(),
     }

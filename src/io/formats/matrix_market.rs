@@ -10,23 +10,27 @@ use arrow::datatypes::{Schema, SchemaRef};
 use header::{Header, Storage, Symmetry};
 pub(crate) use write::create;
 
-use super::text_lines::{Blocks, Place, at_line};
+use super::text_blocks::at_line;
+use super::text_lines::{Framing, Lines};
 use crate::array::json::elements::parse_float;
 use crate::io::agreement::batch_of;
+use crate::io::compression::TextFile;
 use crate::io::source::{BATCH_BYTES, BATCH_ROWS, Batches, Source, rows_per_batch};
 use crate::io::stored::StoredFile;
+use crate::limits::check_expansion;
 use crate::options::Options;
 use crate::{DType, Indices, Number, Offsets, Result, TensorArray, TensorType};
 
 pub(crate) fn open(file: &StoredFile, _options: &mut Options) -> Result<Arc<dyn Source>> {
-    let header = Header::read(file)?;
+    let text = TextFile::open(file)?;
+    let header = Header::read(&text)?;
     let schema = Arc::new(Schema::new(vec![header.row_type()?.to_field("tensor")]));
-    Ok(Arc::new(MatrixFile { stored: file.clone(), header, schema }))
+    Ok(Arc::new(MatrixFile { text, header, schema }))
 }
 
 #[derive(Clone, Debug)]
 struct MatrixFile {
-    stored: StoredFile,
+    text: TextFile,
     header: Header,
     schema: SchemaRef,
 }
@@ -65,11 +69,16 @@ type NextRows = Box<dyn FnMut() -> Result<Option<TensorArray>> + Send>;
 
 impl MatrixFile {
     fn rows_of<T: Value>(&self) -> Result<NextRows> {
+        let in_order = self.header.storage != Storage::Array && self.has_rows_in_order()?;
+        // Any other matrix is held whole, and the size of a compressed file does not bound it.
+        if self.text.is_compressed() && !in_order {
+            check_expansion(self.header.entries, size_of::<(usize, usize, T)>())?;
+        }
         if self.header.storage == Storage::Array {
             return self.dense_rows::<T>();
         }
         let mut reader = SparseReader::<T> {
-            in_order: self.has_rows_in_order()?,
+            in_order,
             lines: self.entry_lines()?,
             header: self.header.clone(),
             pending: Vec::new(),
@@ -82,7 +91,7 @@ impl MatrixFile {
     }
 
     fn entry_lines(&self) -> Result<EntryLines> {
-        let blocks = Blocks::open(&self.stored, Place::default(), u64::MAX)?;
+        let blocks = Lines::open(&self.text, Framing::lines(None), u64::MAX)?;
         Ok(EntryLines { blocks, size_line: self.header.size_line, expected: self.header.entries, found: 0 })
     }
 
@@ -135,7 +144,7 @@ impl MatrixFile {
 
 /// The lines after the header, of which there must be as many as it says.
 struct EntryLines {
-    blocks: Blocks,
+    blocks: Lines,
     size_line: usize,
     expected: usize,
     found: usize,
@@ -144,7 +153,7 @@ struct EntryLines {
 impl EntryLines {
     /// Shows `visit` the next entries, and says whether more may follow.
     fn next_block(&mut self, mut visit: impl FnMut(&str) -> Result<()>) -> Result<bool> {
-        let (lines, size_line, expected) = (self.blocks.next_lines()?, self.size_line, self.expected);
+        let (lines, size_line, expected) = (self.blocks.next()?.unwrap_or_default(), self.size_line, self.expected);
         for line in lines.iter().filter(|line| line.number > size_line) {
             let text = line.split_comment(Some(b'%'))?.0;
             if text.is_empty() {

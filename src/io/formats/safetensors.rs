@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use super::npy::array::PackedArray;
 use super::npy::column::{DenseColumn, Scratch};
-use super::npy::encoding::Encoding;
+use super::npy::encoding::{Encoding, Widening};
 use super::npy::source::ArraySource;
 use crate::io::output_file::OutputFile;
 use crate::io::source::{Sink, Source};
@@ -81,8 +81,13 @@ pub(crate) fn open(stored: &StoredFile, options: &mut Options) -> Result<Arc<dyn
         let TensorInfo { dtype, shape, data_offsets: (from, to) } = &tensors[place];
         let encoding = match DTYPES.iter().find(|pair| pair.0 == *dtype) {
             Some(pair) => Encoding::number(pair.1),
-            None if *dtype == Dtype::BF16 => Encoding::BFLOAT16,
-            None => bail!(Type, "expected booleans, integers or floats of 16 bits or more, but the dtype is {dtype}"),
+            None if *dtype == Dtype::BF16 => Encoding::widened(Widening::BFloat16),
+            None if *dtype == Dtype::F8_E4M3 => Encoding::widened(Widening::E4M3),
+            None if *dtype == Dtype::F8_E5M2 => Encoding::widened(Widening::E5M2),
+            None => bail!(
+                Type,
+                "expected booleans, integers, floats of 16 bits or more, F8_E4M3 or F8_E5M2, but the dtype is {dtype}"
+            ),
         };
         PackedArray::new(storage.clone(), start + *from as u64..start + *to as u64, encoding, shape)
     })

@@ -8,8 +8,9 @@ use arrow::array::{ArrayRef, Int64Array};
 use arrow::datatypes::{DataType, Field, Schema};
 pub(crate) use write::create;
 
-use super::text_lines::{Decoder, RowIndex};
+use super::text_lines::{Decoder, Framing, RowIndex};
 use crate::array::json::elements::parse_float;
+use crate::io::compression::TextFile;
 use crate::io::source::Source;
 use crate::io::stored::StoredFile;
 use crate::options::Options;
@@ -99,7 +100,7 @@ struct Scan {
 impl Scan {
     fn read(file: &StoredFile) -> Result<Self> {
         let (mut declared, mut range, mut has_qid) = (Settings::default(), IndexRange::default(), false);
-        let index = RowIndex::scan(file, Some(b'#'), |text, comment| {
+        let index = RowIndex::scan(TextFile::open(file)?, Framing::lines(Some(b'#')), |text, comment| {
             if let Some(declaration) = comment.strip_prefix(DECLARATION.as_bytes()) {
                 let found = Settings::read(&mut Options::parse(&String::from_utf8_lossy(declaration))?)?;
                 ensure!(

@@ -1,6 +1,6 @@
 //! Writes rows as JSON Lines or CSV, to files and to the terminal alike.
 
-mod cell;
+pub(super) mod cell;
 pub(super) mod vectors;
 
 use std::io::Write;
@@ -9,26 +9,28 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use cell::{json_cell, object_cell, require_distinct_names};
 
-use super::csv;
-use crate::io::Format;
+use super::csv::{Cells, Spelling, report_formulas};
+use crate::Result;
 use crate::io::output_file::OutputFile;
 use crate::io::source::Sink;
-use crate::{DType, Result};
+use crate::io::{Format, WriteOptions};
 
 /// How much text is gathered before it is handed to the output.
 const BUFFER_BYTES: usize = 1 << 16;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Style {
     /// When `exact`, values are spelt so that they read back equal without their types.
-    JsonLines { exact: bool },
-    /// `escape_formulas` puts an apostrophe before text that a spreadsheet would run.
-    Csv { escape_formulas: bool },
+    JsonLines {
+        exact: bool,
+    },
+    Csv(Spelling),
 }
 
 /// Writes record batches as JSON Lines or CSV, with each tensor as [`to_json`](crate::TensorArray::to_json) spells it.
 ///
 /// In JSON Lines every line has every column. In CSV a null is an empty field, and empty text is `""`.
+/// Text that a spreadsheet would run gets an apostrophe before it, and [`finish`](Self::finish) tells standard error.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -57,26 +59,28 @@ impl<W: Write> TextWriter<W> {
     /// A writer of batches with the columns of `schema`. It does its own buffering.
     ///
     /// # Errors
-    /// If `format` is neither JSON Lines nor CSV, or if two columns of JSON Lines have the same name.
+    /// If `format` is not JSON Lines, CSV or TSV, or if two columns of JSON Lines have the same name.
     pub fn try_new(out: W, schema: SchemaRef, format: Format) -> Result<Self> {
-        match format {
-            Format::JsonLines => Self::with_style(out, schema, Style::JsonLines { exact: false }),
-            Format::Csv => Self::with_style(out, schema, Style::Csv { escape_formulas: false }),
-            other => bail!(Value, "expected JSON Lines or CSV as the format of text, but got {other:?}"),
-        }
+        Self::with_options(out, schema, format, &WriteOptions::default())
     }
 
-    pub(super) fn with_style(out: W, schema: SchemaRef, style: Style) -> Result<Self> {
+    /// Like [`try_new`](Self::try_new), with the format's own writing options, such as `escape_formulas=false`.
+    pub fn with_options(out: W, schema: SchemaRef, format: Format, options: &WriteOptions) -> Result<Self> {
+        let mut options = options.unread()?;
+        let style = match format {
+            Format::JsonLines => Style::JsonLines { exact: false },
+            Format::Csv | Format::Tsv => Style::Csv(Spelling::read(format, &mut options)?),
+            other => bail!(Value, "expected JSON Lines, CSV or TSV as the format of text, but got {other:?}"),
+        };
+        options.finish()?;
+        Self::with_style(out, schema, style)
+    }
+
+    pub(super) fn with_style(out: W, schema: SchemaRef, mut style: Style) -> Result<Self> {
         let mut out = Output::new(out);
-        match style {
+        match &mut style {
             Style::JsonLines { .. } => require_distinct_names(schema.fields())?,
-            Style::Csv { escape_formulas } => {
-                for (nth, field) in schema.fields().iter().enumerate() {
-                    out.text.extend((nth > 0).then_some(b','));
-                    csv::push_text(field.name(), escape_formulas, &mut out.text);
-                }
-                out.text.push(b'\n');
-            }
+            Style::Csv(spelling) => spelling.push_header(schema.fields(), &mut out.text),
         }
         Ok(Self { out, schema, style })
     }
@@ -90,37 +94,28 @@ impl<W: Write> TextWriter<W> {
         let alike = fields.len() == columns.len()
             && fields.iter().zip(columns).all(|(field, array)| field.data_type().equals_datatype(array.data_type()));
         ensure!(alike, Type, "expected the columns {}, but the batch has {}", self.schema, batch.schema());
-        let exact = matches!(self.style, Style::JsonLines { exact: true });
-        let cells = fields.iter().zip(columns);
-        let cells = cells.map(|(field, array)| json_cell(field, array, exact).map_err(|e| e.in_column(field.name())));
-        let cells = cells.collect::<Result<Vec<_>>>()?;
-        let line = match self.style {
-            Style::JsonLines { .. } => object_cell(fields, cells)?,
-            Style::Csv { escape_formulas } => {
-                let is_float = |data_type| DType::from_arrow(data_type).is_ok_and(DType::is_float);
-                let floats: Vec<_> = fields.iter().map(|field| is_float(field.data_type())).collect();
-                Box::new(move |row: usize, out: &mut Vec<u8>| {
-                    let mut json = Vec::new();
-                    cells.iter().zip(&floats).enumerate().try_for_each(|(nth, (cell, &is_float))| {
-                        out.extend((nth > 0).then_some(b','));
-                        json.clear();
-                        cell(row, &mut json)?;
-                        csv::push_cell(&json, is_float, escape_formulas, out)
-                    })
-                })
+        match &mut self.style {
+            Style::JsonLines { exact } => {
+                let cells = fields.iter().zip(columns);
+                let cells =
+                    cells.map(|(field, array)| json_cell(field, array, *exact).map_err(|e| e.in_column(field.name())));
+                self.out.push_lines(batch.num_rows(), object_cell(fields, cells.collect::<Result<_>>()?)?)
             }
-        };
-        for row in 0..batch.num_rows() {
-            let start = self.out.text.len();
-            line(row, &mut self.out.text).inspect_err(|_| self.out.text.truncate(start))?;
-            self.out.end_line()?;
+            Style::Csv(spelling) => {
+                let mut cells = Cells::new(fields, batch, spelling)?;
+                self.out.push_lines(batch.num_rows(), |row, out| cells.push_row(row, spelling, out))
+            }
         }
-        self.out.hand_over()
+    }
+
+    fn escaped(&self) -> usize {
+        if let Style::Csv(spelling) = &self.style { spelling.escaped_formulas } else { 0 }
     }
 
     /// Flushes the output. A CSV without rows still has its header.
     pub fn finish(self) -> Result<()> {
-        self.out.finish().map(drop)
+        let escaped = self.escaped();
+        self.out.finish().map(|_| report_formulas(escaped))
     }
 }
 
@@ -129,8 +124,12 @@ impl Sink for TextWriter<OutputFile> {
         TextWriter::write(self, batch)
     }
 
+    fn escaped_formulas(&self) -> usize {
+        self.escaped()
+    }
+
     fn finish(self: Box<Self>) -> Result<()> {
-        TextWriter::finish(*self)
+        self.out.finish().map(drop)
     }
 }
 
@@ -149,6 +148,15 @@ impl<W: Write> Output<W> {
     pub(super) fn end_line(&mut self) -> Result<()> {
         self.text.push(b'\n');
         if self.text.len() < BUFFER_BYTES { Ok(()) } else { self.hand_over() }
+    }
+
+    fn push_lines(&mut self, rows: usize, mut line: impl FnMut(usize, &mut Vec<u8>) -> Result<()>) -> Result<()> {
+        for row in 0..rows {
+            let start = self.text.len();
+            line(row, &mut self.text).inspect_err(|_| self.text.truncate(start))?;
+            self.end_line()?;
+        }
+        self.hand_over()
     }
 
     fn hand_over(&mut self) -> Result<()> {

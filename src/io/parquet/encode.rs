@@ -21,11 +21,18 @@ fn total_len(segments: &[Bytes]) -> usize {
     segments.iter().map(Bytes::len).sum()
 }
 
+fn checksum(segments: &[Bytes]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    segments.iter().for_each(|segment| hasher.update(segment));
+    hasher.finalize()
+}
+
 /// The bytes of the chunk that ends here, and its description with positions counted from its start.
 pub(super) fn finish_chunk(
     shredder: &mut Shredder,
     column: ColumnDescPtr,
     codec: Compression,
+    has_checksums: bool,
 ) -> Result<(Vec<Bytes>, ColumnCloseResult)> {
     let mut pages = shredder.finish()?;
     let sum = |count: fn(&RawPage) -> usize| pages.iter().map(count).sum::<usize>();
@@ -45,9 +52,10 @@ pub(super) fn finish_chunk(
     let (mut position, mut plain_total, mut data_start) = (0, 0, 0);
     for (page, plain) in pages.into_iter().zip(plain_sizes) {
         let stored = total_len(&page.segments);
+        let checksum = has_checksums.then(|| checksum(&page.segments));
         let header = match page.rows {
-            0 => header::dictionary_page(plain, stored, page.entries),
-            _ => header::data_page(plain, stored, page.entries, encoding),
+            0 => header::dictionary_page(plain, stored, page.entries, checksum),
+            _ => header::data_page(plain, stored, page.entries, encoding, checksum),
         };
         let size = i32::try_from(header.len() + stored).map_err(|_| error!(Limit, "a Parquet page is over 2 GB"))?;
         if page.rows == 0 {

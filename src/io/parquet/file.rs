@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::basic::{Encoding, Type};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
 use super::chunk::{Chunk, Knowledge};
 use super::input::Input;
 use super::leaf::{self, Leaf};
-use super::{footer, require, scan};
+use super::types::{self, Int96Unit};
+use super::{footer, scan};
 use crate::Result;
 use crate::io::source::{Batches, Source};
 use crate::io::stored::StoredFile;
@@ -28,6 +29,7 @@ pub(crate) struct ParquetFile(Arc<Shared>);
 struct Shared {
     stored: StoredFile,
     metadata: ArrowReaderMetadata,
+    schema: SchemaRef,
     columns: Vec<Column>,
     /// The first row of each row group, and then the number of rows.
     first_rows: Vec<usize>,
@@ -45,12 +47,11 @@ pub(super) struct Column {
 pub(super) type LeafId = (usize, usize);
 
 impl ParquetFile {
-    pub(super) fn open(stored: &StoredFile, fast: bool) -> Result<Self> {
+    pub(super) fn open(stored: &StoredFile, fast: bool, int96: Option<Int96Unit>) -> Result<Self> {
         let input = Input::open(stored)?;
-        let metadata = ArrowReaderMetadata::try_new(Arc::new(footer::read(&input)?), ArrowReaderOptions::new())?;
-        let (groups, fields) = (metadata.metadata().row_groups(), metadata.schema().fields());
+        let (metadata, schema) = types::for_reading(footer::read(&input)?, int96)?;
+        let (groups, fields) = (metadata.metadata().row_groups(), schema.fields());
         let leaves = leaf::by_column(metadata.parquet_schema());
-        require(leaves.len() == fields.len(), "the stored Arrow schema has other columns than the file")?;
         let columns = leaves.into_iter().zip(fields).map(|(leaf_indices, field)| {
             let mut chunks = groups.iter().flat_map(|group| leaf_indices.iter().map(|&leaf| group.column(leaf)));
             let suits = fast && chunks.all(has_fast_encodings);
@@ -70,6 +71,7 @@ impl ParquetFile {
                 .map(|group| group.columns().iter().map(|_| Knowledge::default()).collect())
                 .collect(),
             metadata,
+            schema,
         })))
     }
 
@@ -80,7 +82,12 @@ impl ParquetFile {
 
     /// The columns as stored. Its metadata includes the footer's keys and values.
     pub(crate) fn arrow_schema(&self) -> &SchemaRef {
-        self.0.metadata.schema()
+        &self.0.schema
+    }
+
+    #[cfg(feature = "sql")]
+    pub(crate) fn first_leaf(&self, column: usize) -> usize {
+        self.column(column).leaf_indices[0]
     }
 
     pub(super) fn stock_metadata(&self) -> ArrowReaderMetadata {

@@ -1,5 +1,7 @@
 //! Reads a file's metadata, and checks it so that later code can trust its sizes and positions.
 
+use std::ops::Range;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, encode_arrow_schema};
@@ -9,14 +11,18 @@ use parquet::file::metadata::{
 use parquet::file::reader::Length;
 
 use super::input::Input;
-use super::thrift::{I32, LIST, Reader, STRUCT};
-use super::{damaged, require};
+use super::thrift::{I32, LIST, Reader, STRUCT, push_varint};
+use super::types::usable_hint;
+use super::{damaged, quirks, require};
 use crate::Result;
 use crate::io::producers::decode_arrow_schema;
 use crate::limits::{MAX_HEADER_BYTES, MAX_RANK};
 
 /// A list takes two levels of a Parquet schema, and a tensor may lie inside structs.
 const MAX_SCHEMA_DEPTH: usize = 3 * MAX_RANK;
+
+/// The `parquet` crate numbers the row groups of a footer in 16 bits with a sign.
+const GROUPS_AT_ONCE: usize = 1 << 15;
 
 /// With its page index.
 const USUAL_FOOTER_BYTES: u64 = 64 << 10;
@@ -38,9 +44,43 @@ pub(super) fn read(input: &Input) -> Result<ParquetMetaData> {
     let footer = input.bytes(start, length)?;
     let depth = schema_depth(&footer).ok_or_else(|| damaged("the footer cannot be read"))?;
     ensure!(depth <= MAX_SCHEMA_DEPTH, Limit, "the schema nests {depth} deep, and the limit is {MAX_SCHEMA_DEPTH}");
-    let metadata = with_readable_hint(ParquetMetaDataReader::decode_metadata(&footer)?)?;
-    check_row_groups(&metadata, input.len())?;
-    with_page_index(metadata, input)
+    let metadata = decode(&footer).or_else(|error| decode(&quirks::without_disputed_field(&footer).ok_or(error)?))?;
+    let rows = check_row_groups(&metadata, input.len())?;
+    with_page_index(quirks::with_true_sizes(repaired(metadata, rows)?, input)?, input)
+}
+
+fn decode(footer: &[u8]) -> Result<ParquetMetaData> {
+    let Some((list, groups)) = find_row_groups(footer).filter(|found| found.1.len() > GROUPS_AT_ONCE) else {
+        return Ok(ParquetMetaDataReader::decode_metadata(footer)?);
+    };
+    let decode_some = |groups: &[Range<usize>]| {
+        let mut shorter = [&footer[..list.start], &[0xf0 | STRUCT]].concat();
+        push_varint(&mut shorter, groups.len());
+        shorter.extend_from_slice(&footer[groups[0].start..groups[groups.len() - 1].end]);
+        shorter.extend_from_slice(&footer[list.end..]);
+        ParquetMetaDataReader::decode_metadata(&shorter).map(ParquetMetaData::into_builder)
+    };
+    let mut whole = decode_some(&groups[..GROUPS_AT_ONCE])?;
+    for some in groups[GROUPS_AT_ONCE..].chunks(GROUPS_AT_ONCE) {
+        whole = decode_some(some)?.take_row_groups().into_iter().fold(whole, ParquetMetaDataBuilder::add_row_group);
+    }
+    Ok(whole.build())
+}
+
+/// Where the list of row groups lies in a footer that could hold too many, and each of them.
+fn find_row_groups(footer: &[u8]) -> Option<(Range<usize>, Vec<Range<usize>>)> {
+    let (mut found, position) = (None, |reader: &Reader| footer.len() - reader.0.len());
+    Reader(Some(footer).filter(|footer| footer.len() > GROUPS_AT_ONCE)?).fields(|reader, id, kind| {
+        if (id, kind) != (4, LIST) {
+            return reader.skip(kind);
+        }
+        let (start, (count, _)) = (position(reader), reader.list().filter(|list| list.0 > GROUPS_AT_ONCE)?);
+        let groups = (0..count).map(|_| Some(position(reader)..reader.skip(STRUCT).map(|()| position(reader))?));
+        let groups = groups.collect::<Option<_>>()?;
+        found = Some((start..position(reader), groups));
+        Some(())
+    })?;
+    found
 }
 
 /// The `parquet` crate recurses over the schema and reserves what lists claim, so the footer is walked first.
@@ -72,20 +112,22 @@ fn schema_depth(footer: &[u8]) -> Option<usize> {
 }
 
 /// Some producers put bytes that are not UTF-8 into the stored Arrow schema, and the `parquet` crate refuses those.
-fn with_readable_hint(metadata: ParquetMetaData) -> Result<ParquetMetaData> {
+/// It also reads no more than the total of `rows`, which some writers leave at zero.
+fn repaired(metadata: ParquetMetaData, rows: i64) -> Result<ParquetMetaData> {
     let file = metadata.file_metadata();
     let mut pairs = file.key_value_metadata().cloned();
     let hints = pairs.iter_mut().flatten().filter(|pair| pair.key == ARROW_SCHEMA_META_KEY);
     for hint in hints.filter_map(|pair| pair.value.as_mut()) {
         let bytes = BASE64_STANDARD.decode(&*hint).map_err(|_| damaged("the stored Arrow schema is not base64"))?;
-        *hint = encode_arrow_schema(&decode_arrow_schema(&bytes)?);
+        *hint = encode_arrow_schema(&usable_hint(decode_arrow_schema(&bytes)?, file.schema_descr()));
     }
     let (writer, orders) = (file.created_by().map(String::from), file.column_orders().cloned());
-    let file = FileMetaData::new(file.version(), file.num_rows(), writer, pairs, file.schema_descr_ptr(), orders);
+    let file = FileMetaData::new(file.version(), rows, writer, pairs, file.schema_descr_ptr(), orders);
     Ok(ParquetMetaDataBuilder::new(file).set_row_groups(metadata.into_builder().take_row_groups()).build())
 }
 
-fn check_row_groups(metadata: &ParquetMetaData, file_bytes: u64) -> Result<()> {
+/// Gives the number of rows.
+fn check_row_groups(metadata: &ParquetMetaData, file_bytes: u64) -> Result<i64> {
     let mut rows = 0;
     for group in metadata.row_groups() {
         require(group.num_rows() >= 0, "a row group has a negative number of rows")?;
@@ -100,10 +142,9 @@ fn check_row_groups(metadata: &ParquetMetaData, file_bytes: u64) -> Result<()> {
             require(chunk.num_values() >= group.num_rows(), "a column has fewer values than rows")?;
         }
     }
-    // Some writers leave the total at zero.
     let total = metadata.file_metadata().num_rows();
     let agrees = rows == total.into() || total == 0 && rows <= i64::MAX.into();
-    require(agrees, "the row groups do not add up to the rows of the file")
+    require(agrees, "the row groups do not add up to the rows of the file").map(|()| rows as i64)
 }
 
 fn with_page_index(metadata: ParquetMetaData, input: &Input) -> Result<ParquetMetaData> {

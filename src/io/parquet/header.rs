@@ -34,14 +34,19 @@ pub(super) struct Header {
     /// Values, with nulls and empty lists counted as one each.
     pub(super) entries: usize,
     pub(super) encoding: usize,
+    /// The CRC-32 of the body as it is stored.
+    pub(super) checksum: Option<u32>,
 }
 
 impl Header {
     pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
         let mut reader = Reader(bytes);
-        let (mut outer, mut inner, mut compressed) = ([None; 4], [None; 7], true);
+        let (mut outer, mut inner, mut compressed, mut checksum) = ([None; 4], [None; 7], true, None);
         reader.fields(|reader, id, kind| match (id, kind) {
             (1..=3, I32) => reader.count().map(|count| outer[id] = Some(count)),
+            (4, I32) => reader
+                .varint()
+                .map(|zigzag| checksum = Some((zigzag >> 1) as u32 ^ ((zigzag & 1) as u32).wrapping_neg())),
             (5 | 7 | 8, STRUCT) => reader.fields(|reader, id, kind| match (id, kind) {
                 (1..=6, I32) => reader.count().map(|count| inner[id] = Some(count)),
                 _ => reader.skip(kind).map(|()| compressed &= (id, kind) != (7, FALSE)),
@@ -59,7 +64,7 @@ impl Header {
             _ => return None,
         };
         let len = bytes.len() - reader.0.len();
-        Some(Self { kind, len, plain_bytes: outer[2]?, stored_bytes: outer[3]?, entries, encoding })
+        Some(Self { kind, len, plain_bytes: outer[2]?, stored_bytes: outer[3]?, entries, encoding, checksum })
     }
 
     /// The bytes at the start of the body that no codec touches.
@@ -71,15 +76,26 @@ impl Header {
     }
 }
 
-pub(super) fn data_page(plain_bytes: usize, stored_bytes: usize, entries: usize, encoding: usize) -> Vec<u8> {
-    encode([0, plain_bytes, stored_bytes], 5, &[entries, encoding, RLE, RLE])
+pub(super) fn data_page(
+    plain_bytes: usize,
+    stored_bytes: usize,
+    entries: usize,
+    encoding: usize,
+    checksum: Option<u32>,
+) -> Vec<u8> {
+    encode([0, plain_bytes, stored_bytes], checksum, 5, &[entries, encoding, RLE, RLE])
 }
 
-pub(super) fn dictionary_page(plain_bytes: usize, stored_bytes: usize, entries: usize) -> Vec<u8> {
-    encode([2, plain_bytes, stored_bytes], 7, &[entries, PLAIN])
+pub(super) fn dictionary_page(
+    plain_bytes: usize,
+    stored_bytes: usize,
+    entries: usize,
+    checksum: Option<u32>,
+) -> Vec<u8> {
+    encode([2, plain_bytes, stored_bytes], checksum, 7, &[entries, PLAIN])
 }
 
-fn encode(outer: [usize; 3], inner_id: u8, inner: &[usize]) -> Vec<u8> {
+fn encode(outer: [usize; 3], checksum: Option<u32>, inner_id: u8, inner: &[usize]) -> Vec<u8> {
     fn push_fields(out: &mut Vec<u8>, counts: &[usize]) {
         for count in counts {
             out.push(1 << 4 | I32);
@@ -88,7 +104,11 @@ fn encode(outer: [usize; 3], inner_id: u8, inner: &[usize]) -> Vec<u8> {
     }
     let mut out = Vec::new();
     push_fields(&mut out, &outer);
-    out.push((inner_id - 3) << 4 | STRUCT);
+    if let Some(checksum) = checksum {
+        out.push(1 << 4 | I32);
+        push_varint(&mut out, (checksum << 1 ^ (checksum as i32 >> 31) as u32) as usize);
+    }
+    out.push((inner_id - 3 - u8::from(checksum.is_some())) << 4 | STRUCT);
     push_fields(&mut out, inner);
     out.extend([0, 0]);
     out

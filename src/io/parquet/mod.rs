@@ -18,6 +18,8 @@ mod levels;
 mod memory;
 mod page;
 mod prefetch;
+mod properties;
+mod quirks;
 mod scan;
 mod shred;
 mod sink;
@@ -26,6 +28,7 @@ mod stock_writers;
 #[cfg(test)]
 mod tests;
 mod thrift;
+mod types;
 mod values;
 
 use std::sync::Arc;
@@ -33,6 +36,7 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 pub(crate) use file::ParquetFile;
 use parquet::errors::ParquetError;
+pub(crate) use types::refuse_unwritable;
 
 use super::output_file::OutputFile;
 use super::source::{Sink, Source};
@@ -41,7 +45,7 @@ use crate::options::Options;
 use crate::{Error, Result};
 
 pub(crate) fn open(file: &StoredFile, options: &mut Options) -> Result<Arc<dyn Source>> {
-    Ok(Arc::new(ParquetFile::open(file, wants_fast_path(options)?)?))
+    Ok(Arc::new(ParquetFile::open(file, wants_fast_path(options)?, options.value("coerce_int96")?)?))
 }
 
 pub(crate) fn create(file: OutputFile, schema: SchemaRef, options: &mut Options) -> Result<Box<dyn Sink>> {

@@ -173,11 +173,16 @@ fn read_body(chunk: &Chunk, place: Range<u64>, lazily: bool) -> Result<(Header, 
     bytes.truncate(end);
     let is_plain = matches!(header.kind, Kind::V2 { compressed: false, .. })
         || chunk.metadata.compression() == Compression::UNCOMPRESSED;
+    if !is_plain && bytes.len() < end {
+        bytes = chunk.input.bytes(place.start, end)?;
+    }
+    if let Some(checksum) = header.checksum.filter(|_| bytes.len() == end) {
+        require(crc32fast::hash(&bytes[header.len..]) == checksum, "a page does not match its checksum")?;
+    }
     let body = if is_plain {
         Body { front: bytes.slice(header.len..), position: place.start + header.len as u64, len: header.stored_bytes }
     } else {
-        let whole = if bytes.len() == end { bytes } else { chunk.input.bytes(place.start, end)? };
-        Body::in_memory(decompress(chunk.metadata, &header, whole)?)
+        Body::in_memory(decompress(chunk.metadata, &header, bytes)?)
     };
     Ok((header, body))
 }

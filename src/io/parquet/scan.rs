@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, MutableArrayData, RecordBatch, make_array};
 use arrow::compute::concat;
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, SchemaRef};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection};
 
@@ -17,8 +17,10 @@ use super::file::ParquetFile;
 use super::input::Input;
 use super::leaf::Leaf;
 use super::prefetch::{plan_scan, plan_take};
+use super::types::from_raw;
 use super::{damaged, require};
 use crate::io::agreement::batch_of;
+use crate::io::retype::retype;
 use crate::io::source::{BATCH_BYTES, BATCH_ROWS, rows_per_batch};
 use crate::{Error, Result};
 
@@ -28,6 +30,7 @@ const BYTES_PER_READ: usize = 4096;
 /// Some rows of one column in one row group, from the `parquet` crate.
 struct StockColumn {
     reader: ParquetRecordBatchReader,
+    data_type: DataType,
     /// Decoded and not yet handed out.
     ready: Option<ArrayRef>,
 }
@@ -42,7 +45,11 @@ impl StockColumn {
             .with_projection(mask)
             .with_batch_size(rows_per_batch(file.group_bytes(group, &[column]) / group_rows))
             .with_row_selection(RowSelection::from_consecutive_ranges(rows.iter().cloned(), group_rows));
-        Ok(Self { reader: builder.build()?, ready: None })
+        Ok(Self {
+            reader: builder.build()?,
+            data_type: file.arrow_schema().field(column).data_type().clone(),
+            ready: None,
+        })
     }
 
     /// Exactly `rows` rows, in pieces.
@@ -51,7 +58,8 @@ impl StockColumn {
             let array = match self.ready.take() {
                 Some(array) => array,
                 None => {
-                    self.reader.next().ok_or_else(|| damaged("a column ends before its last row"))??.column(0).clone()
+                    let batch = self.reader.next().ok_or_else(|| damaged("a column ends before its last row"))??;
+                    retype(batch.column(0), &self.data_type, &from_raw)?
                 }
             };
             let count = rows.min(array.len());

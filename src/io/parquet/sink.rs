@@ -3,28 +3,27 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
-use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowWriterOptions, compute_leaves};
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::Compression;
 use parquet::column::writer::ColumnCloseResult;
-use parquet::file::properties::WriterProperties;
+use parquet::file::metadata::KeyValue;
 use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::SchemaDescriptor;
 
 use super::leaf::{self, Leaf};
+use super::properties::Settings;
 use super::shred::Shredder;
 use super::spool::{Blank, Spool};
 use super::stock_writers::StockWriters;
-use super::{encode, wants_fast_path};
+use super::{encode, types};
 use crate::Result;
 use crate::io::output_file::OutputFile;
-use crate::io::parse_size;
+use crate::io::retype::retype;
 use crate::io::source::{BATCH_BYTES, Sink};
 use crate::io::weight::{bytes_of, rows_within};
 use crate::options::Options;
-
-const ROW_GROUP_BYTES: usize = 16 << 20;
-const ROW_GROUP_ROWS: usize = 1 << 20;
 
 /// The stock encoder expands its input many times over, so large batches are fed in steps.
 const STEP_BYTES: usize = 4 * BATCH_BYTES;
@@ -48,7 +47,9 @@ pub(super) struct ParquetSink {
     /// One for each leaf of the open row group. Those of fast columns stay idle.
     stock: Vec<ArrowColumnWriter>,
     fast_codec: Compression,
+    has_checksums: bool,
     row_group_bytes: usize,
+    row_group_rows: usize,
     /// Of the open row group.
     rows: usize,
     bytes: usize,
@@ -57,14 +58,16 @@ pub(super) struct ParquetSink {
 impl ParquetSink {
     pub(super) fn new(file: OutputFile, schema: SchemaRef, options: &mut Options) -> Result<Self> {
         ensure!(!schema.fields().is_empty(), Type, "a Parquet file needs at least one column");
-        let codec = options.text("compression").as_deref().map(parse_codec).transpose()?;
-        let row_group_bytes = options.text("row_group_size").as_deref().map_or(Ok(ROW_GROUP_BYTES), parse_size)?;
-        let fast_codec = codec.unwrap_or(Compression::UNCOMPRESSED);
-        let fast = wants_fast_path(options)? && encode::supports(fast_codec);
-
-        let fields =
-            schema.fields().iter().map(|field| standard_names(field).map_err(|error| error.in_column(field.name())));
-        let stored = ArrowSchemaConverter::new().convert(&Schema::new(fields.collect::<Result<Vec<_>>>()?))?;
+        let fields: Fields = schema.fields().iter().map(|field| types::storable(field)).collect();
+        let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
+        let stored = types::with_logical_types(stored_schema(schema.fields())?, schema.fields())?;
+        // Readers that know nothing of Arrow look in the footer itself.
+        let mut metadata: Vec<_> =
+            schema.metadata().iter().map(|(key, text)| KeyValue::new(key.clone(), text.clone())).collect();
+        metadata.sort_by(|a, b| a.key.cmp(&b.key));
+        let Settings { properties, fast_codec, has_checksums, row_group_bytes, row_group_rows } =
+            Settings::read(options, &stored, metadata)?;
+        let (fast, fast_codec) = (fast_codec.is_some(), fast_codec.unwrap_or(Compression::UNCOMPRESSED));
         let columns = leaf::by_column(&stored).into_iter().zip(schema.fields()).map(|(indices, field)| {
             // Plain values go to the stock writer, whose statistics let readers skip them.
             let has_lists = |leaves: &Vec<Leaf>| leaves.iter().any(|leaf| leaf.max_repetition > 0);
@@ -74,13 +77,24 @@ impl ParquetSink {
             }
         });
         let columns = columns.collect();
-        let properties = WriterProperties::builder().set_compression(codec.unwrap_or(Compression::SNAPPY)).build();
         let settings = ArrowWriterOptions::new().with_properties(properties).with_parquet_schema(stored);
         let writer = ArrowWriter::try_new_with_options(Spool::new(file)?, schema.clone(), settings)?;
         let (file, _) = writer.into_serialized_writer()?;
         let factory = StockWriters::new(&file, schema.clone())?;
         let stock = factory.for_group(0)?;
-        Ok(Self { file, schema, columns, factory, stock, fast_codec, row_group_bytes, rows: 0, bytes: 0 })
+        Ok(Self {
+            file,
+            schema,
+            columns,
+            factory,
+            stock,
+            fast_codec,
+            has_checksums,
+            row_group_bytes,
+            row_group_rows,
+            rows: 0,
+            bytes: 0,
+        })
     }
 
     fn write_step(&mut self, batch: &RecordBatch) -> Result<()> {
@@ -103,8 +117,12 @@ impl ParquetSink {
         let (mut position, mut chunks) = (self.file.bytes_written(), Vec::new());
         for (index, stock) in std::mem::take(&mut self.stock).into_iter().enumerate() {
             if let Some(shredder) = shredders.next_if(|shredder| shredder.leaf.index == index) {
-                let (segments, close) =
-                    encode::finish_chunk(shredder, self.file.schema_descr().column(index), self.fast_codec)?;
+                let (segments, close) = encode::finish_chunk(
+                    shredder,
+                    self.file.schema_descr().column(index),
+                    self.fast_codec,
+                    self.has_checksums,
+                )?;
                 self.file.inner_mut().splice(position, segments);
                 position += close.metadata.compressed_size() as usize;
                 chunks.push(FinishedChunk::Fast(close));
@@ -136,6 +154,7 @@ fn write_column(
     field: &Field,
     array: &ArrayRef,
 ) -> Result<()> {
+    let array = &retype(array, field.data_type(), &types::to_storable)?;
     let (expected, found) = (field.data_type(), array.data_type());
     match writer {
         ColumnWriter::Fast(shredders) => {
@@ -155,12 +174,13 @@ impl Sink for ParquetSink {
         while start < batch.num_rows() {
             let room = (self.row_group_bytes - self.bytes).min(STEP_BYTES);
             // One row more than fits, so that a full row group is seen to be full.
-            let count =
-                (rows_within(batch, start, room) + 1).min(batch.num_rows() - start).min(ROW_GROUP_ROWS - self.rows);
+            let count = (rows_within(batch, start, room) + 1)
+                .min(batch.num_rows() - start)
+                .min(self.row_group_rows - self.rows);
             self.bytes += bytes_of(batch, start..start + count);
             self.rows += count;
             self.write_step(&batch.slice(start, count)).map_err(|error| error.map_row(|row| start + row))?;
-            if self.bytes >= self.row_group_bytes || self.rows == ROW_GROUP_ROWS {
+            if self.bytes >= self.row_group_bytes || self.rows == self.row_group_rows {
                 self.end_row_group()?;
             }
             start += count;
@@ -178,30 +198,15 @@ impl Sink for ParquetSink {
     }
 }
 
-fn parse_codec(text: &str) -> Result<Compression> {
-    let codec = match text.to_ascii_lowercase().as_str() {
-        "none" | "uncompressed" => Some(Compression::UNCOMPRESSED),
-        "snappy" => Some(Compression::SNAPPY),
-        "lz4" | "lz4_raw" => Some(Compression::LZ4_RAW),
-        "zstd" => Some(Compression::ZSTD(Default::default())),
-        "gzip" => Some(Compression::GZIP(Default::default())),
-        "brotli" => Some(Compression::BROTLI(Default::default())),
-        other => other.strip_suffix(')').and_then(|call| call.split_once('(')).and_then(|(name, level)| {
-            use parquet::basic::{BrotliLevel, GzipLevel, ZstdLevel};
-            match (name.trim(), level.trim()) {
-                ("zstd", level) => ZstdLevel::try_new(level.parse().ok()?).ok().map(Compression::ZSTD),
-                ("gzip", level) => GzipLevel::try_new(level.parse().ok()?).ok().map(Compression::GZIP),
-                ("brotli", level) => BrotliLevel::try_new(level.parse().ok()?).ok().map(Compression::BROTLI),
-                _ => None,
-            }
-        }),
+fn stored_schema(fields: &Fields) -> Result<SchemaDescriptor> {
+    let convert = |fields: &[FieldRef]| {
+        let fields = fields.iter().map(standard_names).collect::<Result<Vec<_>>>()?;
+        Ok(ArrowSchemaConverter::new().convert(&Schema::new(fields))?)
     };
-    codec.ok_or_else(|| {
-        error!(
-            Value,
-            "unknown compression {text:?}; expected none, snappy, zstd, gzip, brotli, lz4, or a level as in zstd(3)"
-        )
-    })
+    let at_fault = |field: &FieldRef| {
+        convert(std::slice::from_ref(field)).map_err(|error: crate::Error| error.in_column(field.name())).err()
+    };
+    convert(fields).map_err(|error| fields.iter().find_map(at_fault).unwrap_or(error))
 }
 
 /// The field with the items of its lists named `element`, as the Parquet format asks.

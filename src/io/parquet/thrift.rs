@@ -46,7 +46,10 @@ impl Reader<'_> {
             let byte = self.byte()?;
             id = match usize::from(byte >> 4) {
                 _ if byte & 15 == 0 => return Some(()),
-                0 => self.count()?,
+                // The id of an extension is negative, and no field that we read has such a high one.
+                0 => self
+                    .varint()
+                    .map(|zigzag| if zigzag % 2 == 0 { (zigzag / 2).min(1 << 15) as usize } else { 1 << 15 })?,
                 step => id + step,
             };
             read(self, id, byte & 15)?;

@@ -30,6 +30,10 @@ impl Column {
         Self { field: stored.clone(), conversion: None }
     }
 
+    pub(super) fn new(field: Field, convert: impl Fn(&ArrayRef) -> Result<ArrayRef> + Send + Sync + 'static) -> Self {
+        Self { field, conversion: Some(Arc::new(convert)) }
+    }
+
     /// A column of the tensors that `decode` finds, which have type `ty`.
     pub(super) fn of_tensors(
         stored: &Field,

@@ -5,6 +5,8 @@
 mod arrow_schema;
 mod converted;
 mod daft;
+mod declared;
+mod description;
 mod given_shape;
 mod huggingface;
 mod ray;
@@ -12,7 +14,6 @@ mod shaping;
 mod spark;
 mod survey;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field};
@@ -21,31 +22,17 @@ use serde_json::Value;
 
 pub(crate) use arrow_schema::{decode_arrow_schema, decode_footer};
 use converted::{Column, convert_source};
+pub(crate) use declared::Declared;
+#[cfg(feature = "sql")]
+pub(crate) use description::Kinship;
+pub(super) use description::common_description;
+pub(crate) use description::without_foreign_keys;
 pub(super) use given_shape::GivenShape;
 use survey::Place;
 pub(super) use survey::Survey;
 
 use super::source::Source;
 use crate::Result;
-
-/// Schema metadata that describes columns in another tool's terms, and so is false of anything made from them.
-const FOREIGN_KEYS: [&str; 9] = [
-    "ARROW:schema",
-    "ak:parameters",
-    "awkward_array_metadata",
-    "content_defined_chunking",
-    "geo",
-    huggingface::FOOTER,
-    "pandas",
-    "parquet.avro.schema",
-    "writer.model.name",
-];
-
-pub(super) fn without_foreign_keys(metadata: &HashMap<String, String>) -> HashMap<String, String> {
-    let mut kept = metadata.clone();
-    kept.retain(|key, _| !FOREIGN_KEYS.contains(&key.as_str()) && !key.starts_with("org.apache.spark."));
-    kept
-}
 
 /// `source` with every foreign tensor in it converted.
 pub(super) fn adopt(source: Arc<dyn Source>, survey: &mut Survey) -> Result<Arc<dyn Source>> {

@@ -2,48 +2,65 @@
 //!
 //! A [`Staging`] owns a hidden [`Area`] beside the target. [`Deposit`]s, in any process, put files there.
 
+mod access;
 mod local;
-#[cfg(feature = "s3")]
-mod s3;
+mod parts;
+#[cfg(feature = "_remote")]
+mod remote;
+mod update;
 
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
+use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
-use std::path::Path;
-use std::time::SystemTime;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
 
+pub(super) use parts::{Mode, Parts};
 use serde::{Deserialize, Serialize};
 
-use super::Format;
 use super::guard::naming;
-use super::listing::{is_hidden, is_readable};
+use super::location::Stores;
 use super::output_file::OutputFile;
 use super::unfinished::{Held, Undo, Unfinished};
 use crate::Result;
 
-pub(super) const HIDDEN_PREFIX: &str = ".tensorcol-";
+const HIDDEN_PREFIX: &str = ".tensorcol-";
+
+/// How long a commit waits for another in the same folder.
+const TURN_TIME: Duration = Duration::from_secs(60);
 
 /// What an output is to be.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Kind {
-    /// The format of the parts, if the target is a folder.
-    pub parts: Option<Format>,
+    /// Present if the target is a folder.
+    pub parts: Option<Parts>,
+    /// The folder in which it is to appear together with other outputs.
+    pub together_in: Option<PathBuf>,
     /// Whether other processes deposit files, and may die before they can remove them.
     pub is_shared: bool,
+    pub upload_part_bytes: Option<usize>,
 }
 
 /// A complete file in an area.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Staged {
     name: String,
+    /// The `key=value` folders in which it belongs, if any.
+    folder: String,
     /// The id and the parts of an upload that lacks only its completion.
     upload: Option<(String, Vec<String>)>,
+    /// The content, for a store that cannot hold an upload open.
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "_remote"), allow(dead_code))]
+    scratch: Option<Arc<File>>,
 }
 
 /// Ends a file once its sink is done, unless the given deposit was discarded. It may leave something to undo.
 type Closer = Box<dyn FnOnce(&Unfinished) -> Result<(Staged, Option<Unfinished>)> + Send>;
 
-/// How one kind of storage hides files and then shows them.
+/// How one kind of storage hides files.
 trait Steps {
     fn create_file(&self, name: String) -> Result<(OutputFile, Closer)>;
 
@@ -54,24 +71,22 @@ trait Steps {
 
     /// Does all that is slow or likely to fail, and that can be done unseen.
     fn prepare(&self, files: &[Staged]) -> Result<()>;
-
-    /// The area is removed afterwards, unless this keeps it.
-    fn commit(&self, files: &[Staged], area: &mut Held) -> Result<()>;
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Area {
     Local(local::Area),
-    #[cfg(feature = "s3")]
-    S3(s3::Area),
+    #[cfg(feature = "_remote")]
+    Remote(remote::Area),
 }
 
 impl Area {
-    fn create(target: &Path, kind: Kind) -> Result<Self> {
+    #[cfg_attr(not(feature = "_remote"), allow(unused_variables))]
+    fn create(target: &Path, kind: Kind, stores: &Stores) -> Result<Self> {
         let name = format!("{HIDDEN_PREFIX}{}.tmp", unique_name());
-        #[cfg(feature = "s3")]
-        if super::location::is_s3(target) {
-            return s3::Area::create(target, &name, kind).map(Self::S3);
+        #[cfg(feature = "_remote")]
+        if let Some(address) = super::remote::Address::of(target, stores)? {
+            return remote::Area::create(address, &name, kind).map(Self::Remote);
         }
         local::Area::create(target, &name, kind).map(Self::Local)
     }
@@ -79,8 +94,8 @@ impl Area {
     fn steps(&self) -> &dyn Steps {
         match self {
             Self::Local(area) => area,
-            #[cfg(feature = "s3")]
-            Self::S3(area) => area,
+            #[cfg(feature = "_remote")]
+            Self::Remote(area) => area,
         }
     }
 }
@@ -88,6 +103,17 @@ impl Area {
 /// A forked process inherits the random keys, so its id is hashed too.
 fn unique_name() -> String {
     format!("{:016x}", RandomState::new().hash_one((std::process::id(), SystemTime::now())))
+}
+
+/// Asks `is_ours` until it says yes. `obstacle` names what stood in the way otherwise.
+fn wait_for_turn(obstacle: &str, mut is_ours: impl FnMut() -> Result<bool>) -> Result<()> {
+    let (start, mut pause) = (Instant::now(), Duration::from_millis(1));
+    while !is_ours()? {
+        ensure!(start.elapsed() < TURN_TIME, Io, "another job is putting its output in place: {obstacle}");
+        std::thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_secs(1));
+    }
+    Ok(())
 }
 
 /// Dropping it removes the area with all that is still there.
@@ -100,9 +126,9 @@ pub(super) struct Staging {
 }
 
 impl Staging {
-    pub(super) fn new(target: &Path, kind: Kind) -> Result<Self> {
+    pub(super) fn new(target: &Path, kind: Kind, stores: &Stores) -> Result<Self> {
         let (area, unfinished) = Unfinished::begin(|| {
-            let area = Area::create(target, kind)?;
+            let area = Area::create(target, kind, stores)?;
             Ok((area.clone(), Box::new(move || area.steps().remove()) as Undo))
         })?;
         Ok(Self { area, files: Vec::new(), uploads: Vec::new(), unfinished })
@@ -120,15 +146,30 @@ impl Staging {
 
     /// Like [`prepare`](Self::prepare), for the files of a deposit in this process.
     pub(super) fn prepare_own(&mut self, mut deposit: Deposit) -> Result<()> {
-        deposit.close_file()?;
         self.uploads = std::mem::take(&mut deposit.uploads);
         self.prepare(deposit.hand_over()?)
     }
 
-    pub(super) fn commit(self) -> Result<()> {
-        self.area.steps().commit(&self.files, &mut self.unfinished.hold()?)?;
+    /// Shows one output, or several that belong in one folder, in one step.
+    pub(super) fn commit(outputs: Vec<Self>) -> Result<()> {
+        let mut held = outputs.iter().map(|output| output.unfinished.hold()).collect::<Result<Vec<Held>>>()?;
+        let mut here = Vec::new();
+        #[cfg(feature = "_remote")]
+        let mut away = Vec::new();
+        for Self { area, files, .. } in &outputs {
+            match area {
+                Area::Local(area) => here.push((area, &files[..])),
+                #[cfg(feature = "_remote")]
+                Area::Remote(area) => away.push((area, &files[..])),
+            }
+        }
+        local::commit(&here)?;
+        #[cfg(feature = "_remote")]
+        remote::commit(&away, &mut held)?;
+        held.clear();
+        drop(held);
         // The output is in place, so a discard that came meanwhile found nothing to abort.
-        self.uploads.into_iter().for_each(|upload| drop(upload.keep()));
+        outputs.into_iter().flat_map(|output| output.uploads).for_each(|upload| drop(upload.keep()));
         Ok(())
     }
 }
@@ -137,10 +178,17 @@ impl Staging {
 pub(super) struct Deposit {
     area: Area,
     name: String,
-    files: Vec<Staged>,
-    open: Option<Closer>,
+    started: usize,
+    files: BTreeMap<usize, Staged>,
     uploads: Vec<Unfinished>,
     unfinished: Unfinished,
+}
+
+/// A file of a deposit that is still being written.
+pub(super) struct Receipt {
+    number: usize,
+    folder: String,
+    close: Closer,
 }
 
 impl Deposit {
@@ -149,32 +197,30 @@ impl Deposit {
         let (place, prefix) = (area.clone(), name.clone());
         let ((), unfinished) =
             Unfinished::begin(|| Ok(((), Box::new(move || place.steps().remove_files(&prefix)) as Undo)))?;
-        Ok(Self { area: area.clone(), name, files: Vec::new(), open: None, uploads: Vec::new(), unfinished })
+        Ok(Self { area: area.clone(), name, started: 0, files: BTreeMap::new(), uploads: Vec::new(), unfinished })
     }
 
-    /// The file before it must have been written in full.
-    pub(super) fn next_file(&mut self) -> Result<OutputFile> {
-        self.close_file()?;
+    /// Files keep the order in which they were started.
+    pub(super) fn start_file(&mut self, folder: &str) -> Result<(OutputFile, Receipt)> {
         let _not_discarded_meanwhile = self.unfinished.hold()?;
-        let (file, closer) = self.area.steps().create_file(format!("{}-{}", self.name, self.files.len()))?;
-        self.open = Some(closer);
-        Ok(file)
+        let (file, close) = self.area.steps().create_file(format!("{}-{}", self.name, self.started))?;
+        self.started += 1;
+        Ok((file, Receipt { number: self.started, folder: folder.into(), close }))
     }
 
-    fn close_file(&mut self) -> Result<()> {
-        if let Some(close) = self.open.take() {
-            let (file, upload) = close(&self.unfinished)?;
-            self.files.push(file);
-            self.uploads.extend(upload);
-        }
+    /// The file must have been written in full.
+    pub(super) fn close_file(&mut self, Receipt { number, folder, close }: Receipt) -> Result<()> {
+        let (file, upload) = close(&self.unfinished)?;
+        self.files.insert(number, Staged { folder, ..file });
+        self.uploads.extend(upload);
         Ok(())
     }
 
     /// Leaves the files to the owner of the area.
-    pub(super) fn hand_over(mut self) -> Result<Vec<Staged>> {
-        self.close_file()?;
+    pub(super) fn hand_over(self) -> Result<Vec<Staged>> {
+        ensure!(self.files.len() == self.started, Io, "a part was not completed");
         self.uploads.into_iter().chain([self.unfinished]).try_for_each(Unfinished::keep)?;
-        Ok(self.files)
+        Ok(self.files.into_values().collect())
     }
 }
 
@@ -185,34 +231,14 @@ impl Deposit {
 #[doc(hidden)]
 pub fn write_file(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
     naming(path.as_ref(), || {
-        let mut staging = Staging::new(path.as_ref(), Kind { parts: None, is_shared: false })?;
+        let mut staging = Staging::new(path.as_ref(), Kind::default(), &Stores::default())?;
         let mut deposit = Deposit::new(&staging.area)?;
-        deposit.next_file()?.write_all(bytes)?;
+        let (mut file, receipt) = deposit.start_file("")?;
+        file.write_all(bytes)?;
+        deposit.close_file(receipt)?;
         staging.prepare_own(deposit)?;
-        staging.commit()
+        Staging::commit(vec![staging])
     })
-}
-
-fn part_names(count: usize, format: Format) -> impl Iterator<Item = String> {
-    let digits = count.to_string().len().max(5);
-    (0..count).map(move |number| format!("part-{number:0digits$}.{format}"))
-}
-
-fn is_part(name: &OsStr) -> bool {
-    let number = Path::new(name).file_stem().and_then(OsStr::to_str).and_then(|stem| stem.strip_prefix("part-"));
-    number.is_some_and(|number| number.len() >= 5 && number.bytes().all(|digit| digit.is_ascii_digit()))
-        && Format::from_path(Path::new(name)).is_some()
-}
-
-/// Refuses an entry of the target folder that a reader would take together with the new parts.
-fn check_neighbour(name: &OsStr, is_folder: bool) -> Result<()> {
-    let is_other_data = !is_hidden(name) && (is_folder || is_readable(Path::new(name)) && !is_part(name));
-    ensure!(
-        !is_other_data,
-        Io,
-        "the folder holds {name:?}, which is no earlier part and would be read with the new ones; name a new folder"
-    );
-    Ok(())
 }
 
 const NOT_A_FOLDER: &str = "expected the name of a folder for the parts, but this is a file";

@@ -23,6 +23,7 @@ pub(crate) use inside::ShuffleInside;
 pub(crate) use scatter::Scatter;
 pub use split::{SplitOptions, split};
 pub(crate) use table::register;
+pub(crate) use table::source_of_shuffled;
 pub use table::{ShuffleOptions, shuffled};
 
 use arrow::datatypes::SchemaRef;

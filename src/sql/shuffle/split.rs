@@ -22,6 +22,8 @@ use super::{ShuffleOptions, joined};
 use crate::compute::shuffle::axes::AxisKey;
 use crate::error::named;
 use crate::io::{Format, Prepared, WriteOptions, Writer};
+use crate::sql::catalog::stores_of;
+use crate::sql::copy::lineage::description_of;
 use crate::sql::tables::tagged_table;
 
 pub(super) const NAME: &str = "split";
@@ -69,7 +71,8 @@ impl SplitOptions {
         are_shares(&self.amounts())?;
         let mut settings = write.unread()?;
         let format = settings.value("format")?.unwrap_or(Format::Parquet);
-        let extension = if settings.text("part_size").is_some() { String::new() } else { format!(".{format}") };
+        let is_folder = ["part_size", "partition_by"].iter().any(|name| settings.text(name).is_some());
+        let extension = if is_folder { String::new() } else { format!(".{}", format.extension_with(&mut settings)?) };
         let mut taken = HashSet::new();
         let path = |(name, _): &(String, f64)| {
             let is_plain = !name.contains(|letter: char| letter.is_control() || "/\\:".contains(letter));
@@ -85,7 +88,7 @@ impl SplitOptions {
 /// Writes each row of `source` to exactly one of the files `folder/NAME.parquet`, and returns the rows of each part.
 ///
 /// Sizes are exact, by the largest remainder, and each part is shuffled. Unless it is stratified or grouped, a split is
-/// the [`shuffled`](super::shuffled) table cut into consecutive parts. No file appears before all are complete.
+/// the [`shuffled`](super::shuffled) table cut into consecutive parts. The files appear together.
 /// Other files in the folder stay, and so do the parts of an earlier split that had other names.
 pub async fn split(
     ctx: &SessionContext,
@@ -101,14 +104,18 @@ pub async fn split(
     let column = options.stratify.as_ref().or(options.groups.as_ref());
     let classes = column.map(|column| named(NAME, || position_of(column, &source.schema()))).transpose()?;
     let dealing = Dealing { seed, key, amounts: options.amounts(), keeps_groups: options.groups.is_some() };
-    let job = SplitJob { source, classes, dealing, paths, write: write.clone() };
+    let mut write = write.clone().with_stores(stores_of(&ctx.runtime_env()));
+    write.metadata = description_of(ctx.read_table(source.clone())?.logical_plan(), false);
+    write.together_in = Some(folder.into());
+    let is_within_reach = write.stores.holding(folder).is_none();
+    let job = SplitJob { source, classes, dealing, paths, write };
     let elsewhere = ctx.state_ref().read().config().get_extension::<Splitter>();
-    let prepared = match elsewhere {
+    let prepared = match elsewhere.filter(|_| is_within_reach) {
         Some(splitter) => (splitter.0)(ctx.state(), job).await?,
         None => split_here(ctx, job).await?,
     };
     let names = options.parts.iter().map(|part| part.0.clone());
-    names.zip(prepared).map(|(name, part)| Ok((name, part.commit()?))).collect()
+    Ok(names.zip(Prepared::commit_together(prepared, folder)?).collect())
 }
 
 fn position_of(column: &str, schema: &Schema) -> crate::Result<usize> {

@@ -78,6 +78,10 @@ pub fn shuffled(source: Arc<dyn TableProvider>, options: &ShuffleOptions) -> Res
     })?))
 }
 
+pub(crate) fn source_of_shuffled(table: &Arc<dyn TableProvider>) -> Option<&Arc<dyn TableProvider>> {
+    table.downcast_ref::<Shuffled>().map(|shuffled| &shuffled.source)
+}
+
 #[derive(Debug)]
 struct Shuffled {
     source: Arc<dyn TableProvider>,

@@ -141,15 +141,15 @@ fn split_warns_of_the_parts_of_an_earlier_split() {
 }
 
 #[test]
-fn json_files_are_lines_in_every_command() {
+fn text_files_are_read_by_every_command() {
     let folder = Folder::new();
     folder.run("convert digits.parquet --output digits.json").success();
     folder.run("diff digits.parquet digits.json").success();
     assert_eq!(folder.ids("digits.json"), all_ids());
     folder.write("list.json", r#"[{"id": 1}]"#);
-    folder.sql("", "SELECT * FROM 'list.json'").fails(1, &["list.json", "an object on each line"]);
-    for (name, advice) in [("a.tsv", "tab-separated"), ("a.csv", "only by SQL"), ("a.mtx.gz", "gzip")] {
+    assert_eq!(folder.ids("list.json"), [1]);
+    for name in ["a.tsv", "a.csv"] {
         folder.write(name, "id\n1\n");
-        folder.run(&format!("inspect {name}")).fails(1, &[name, advice]);
+        folder.run(&format!("diff list.json {name}")).success();
     }
 }

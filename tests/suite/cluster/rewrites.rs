@@ -87,3 +87,27 @@ fn conversions_keep_the_order_in_a_file_or_a_folder() {
     cluster.run(&folder, "shuffle empty.parquet --seed 1 --output empty/").success();
     assert_same(&folder, "empty.parquet", "empty");
 }
+
+#[test]
+fn partitioned_folders_and_inserts_are_whole_and_in_order() {
+    let (cluster, folder) = (Cluster::new(), with_parts());
+    let copy = |id, target, options| {
+        format!(
+            "COPY (SELECT {id} AS id, nullif(label, 3) AS k, image FROM 'parts/') TO '{target}' PARTITIONED BY (k) {options}"
+        )
+    };
+    cluster.sql(&folder, &copy("id", "shared/", "")).success();
+    folder.sql("", &copy("id", "local/", "")).success();
+    cluster.sql(&folder, &copy("id", "shared/", "")).fails(1, &["mode"]);
+    cluster.sql(&folder, &copy("1 / (id - 1700)", "shared/", "OPTIONS (mode 'replace')")).fails(1, &["zero"]);
+    let insert = |id, target| {
+        format!(
+            "CREATE EXTERNAL TABLE t STORED AS PARQUET LOCATION '{target}'; INSERT INTO t SELECT {id}, image, label FROM 'parts/'"
+        )
+    };
+    cluster.sql(&folder, &insert("1 / (id - 1700)", "shared/")).fails(1, &["zero"]);
+    cluster.sql(&folder, &insert("id", "shared/")).success();
+    folder.sql("", &insert("id", "local/")).success();
+    assert_same(&folder, "local", "shared");
+    assert_eq!(folder.ids("shared/").len(), 2 * 1797);
+}

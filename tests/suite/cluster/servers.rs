@@ -60,6 +60,15 @@ fn a_shuffle_outlives_an_executor_that_falls_silent() {
 }
 
 #[test]
+fn a_scheduler_that_falls_silent_is_named() {
+    let cluster = Cluster::with(1, "--threads 1", &[]);
+    let (folder, mut job) = shuffle_under_way(&cluster, 1);
+    signal(&cluster.scheduler, "STOP");
+    job.outcome().fails(1, &["lost the scheduler"]);
+    assert_eq!(folder.names(), ["digits.parquet", "wide"]);
+}
+
+#[test]
 fn a_port_that_is_taken_is_named() {
     let (cluster, folder) = (Cluster::with(0, "", &[]), Folder::new());
     let (address, port) = (cluster.address, cluster.address.port());

@@ -233,3 +233,17 @@ fn categories_are_not_said_to_have_an_order_that_was_lost() {
     let stored = tensorcol::arrow::ipc::reader::StreamReader::try_new(File::open(path).unwrap(), None).unwrap();
     assert_eq!(stored.schema().field(0).dict_is_ordered(), Some(false));
 }
+
+#[test]
+fn a_file_that_is_rewritten_in_place_while_it_is_read_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    for extension in ["parquet", "arrow", "npy", "jsonl", "csv"] {
+        let [path, other] = ["a", "b"].map(|name| folder.path().join(format!("{name}.{extension}")));
+        write(&path, "", &[ids(100_000..200_000)]).unwrap();
+        write(&other, "", &[ids(200_000..300_000)]).unwrap();
+        let mut batches = open(&path, "").unwrap().read();
+        batches.next().unwrap().unwrap();
+        fs::write(&path, fs::read(&other).unwrap()).unwrap();
+        assert_refused(batches.next().unwrap(), &["has changed since it was opened"]);
+    }
+}

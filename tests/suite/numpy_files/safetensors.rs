@@ -37,7 +37,7 @@ fn what_the_specification_forbids_is_refused() {
     refused(one(tensor("U8", &[2], [0, 1]), &[1]), &["header"]);
     refused(one(tensor("U8", &[1], [1, 2]), &[1, 2]), &["header"]);
     refused(one(tensor("U8", &[1 << 40, 1 << 40], [0, 0]), &[]), &["header"]);
-    refused(one(tensor("F8_E4M3", &[1], [0, 1]), &[1]), &["member \"x\"", "F8_E4M3"]);
+    refused(one(tensor("F8_E8M0", &[1], [0, 1]), &[1]), &["member \"x\"", "F8_E8M0"]);
     let overlapping = json!({"x": tensor("U8", &[1], [0, 1]), "y": tensor("U8", &[1], [0, 1])});
     refused(save(&overlapping, &[1]).read(""), &["header"]);
     refused(Saved::bytes("model.safetensors", &[0xff; 16]).read(""), &["header claims"]);

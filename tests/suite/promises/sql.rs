@@ -54,6 +54,9 @@ fn functions_and_their_options_stay() {
 
 #[test]
 fn formats_and_their_options_stay() {
+    let folder = tempfile::tempdir().unwrap();
+    let sheet = folder.path().join("sheet.csv");
+    std::fs::write(&sheet, "a,b\n1,2\n").unwrap();
     let samples = [
         ("parquet", "numbers.parquet"),
         ("arrow", "numbers.arrow"),
@@ -64,11 +67,11 @@ fn formats_and_their_options_stay() {
         ("mtx", "sparse.mtx"),
         ("svm", "sparse.svm"),
         ("jsonl", "values.jsonl"),
+        ("csv", sheet.to_str().unwrap()),
     ];
     let read = |file: &str, options: &str| {
         printed(&["sql", &format!("SELECT count(*) FROM read_tensors('{file}', NULL, '{options}')")])
     };
-    let folder = tempfile::tempdir().unwrap();
     let write = |format: &str, file: &str, options: &str| {
         let output = folder.path().join(format!("out.{format}"));
         printed(&["convert", file, "--output", output.to_str().unwrap(), "--write-options", options])
@@ -79,7 +82,7 @@ fn formats_and_their_options_stay() {
     for (format, file) in samples {
         lines.extend(options(&format!("reading {format}"), |options| read(file, options)));
     }
-    for (format, file) in samples.into_iter().chain([("csv", "values.jsonl")]) {
+    for (format, file) in samples {
         lines.extend(options(&format!("writing {format}"), |options| write(format, file, options)));
     }
     assert_current("formats.txt", lines);

@@ -108,7 +108,7 @@ fn table_functions_and_external_tables_take_s3_paths() {
 }
 
 #[test]
-fn what_is_left_to_datafusion_reaches_the_store_too() {
+fn partitions_and_csv_reach_the_store_too() {
     let place = Place::new(&format!("stock {ODD}"));
     let source = "(SELECT id, label FROM 'digits.parquet' LIMIT 3)";
     place.sql(&format!("COPY {source} TO '@/parts' PARTITIONED BY (label)")).success();
@@ -127,7 +127,7 @@ fn what_is_left_to_datafusion_reaches_the_store_too() {
         let query = format!("{before} SELECT sum(id) AS ids, sum(CAST(label AS INT)) AS labels FROM {table}");
         assert_eq!(place.sql(&query).success(), sums, "{query}");
     }
-    place.sql("SELECT * FROM '@/missing.csv'").fails(1, &["missing.csv", "found no files"]);
+    place.sql("SELECT * FROM '@/missing.csv'").fails(1, &["missing.csv", "no such object"]);
 }
 
 #[test]

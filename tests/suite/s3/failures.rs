@@ -46,7 +46,7 @@ fn a_store_that_hangs_up_is_named() {
     let (place, listener) = (Place::new("unreachable"), listener());
     let endpoint = endpoint_of(&listener);
     std::thread::spawn(move || listener.incoming().for_each(drop));
-    let variables = [("AWS_ENDPOINT_URL", ""), ("AWS_ENDPOINT", &*endpoint)];
+    let variables = [("AWS_ENDPOINT_URL", ""), ("AWS_ENDPOINT", &*endpoint), ("AWS_MAX_ATTEMPTS", "2")];
     assert_jobs_fail(&place, &JOBS[..2], &variables, &format!("a request to {endpoint} failed"));
 }
 
@@ -72,14 +72,37 @@ fn what_is_missing_or_misspelled_is_named() {
 #[test]
 fn a_failed_query_leaves_the_output_that_it_reads() {
     let place = Place::new("failed");
-    for (target, options) in [("x.parquet", ""), ("parts/", "OPTIONS (part_size '4KB')")] {
-        place.sql(&format!("COPY (SELECT id FROM 'digits.parquet') TO '@/{target}' {options}")).success();
+    let outputs = [
+        ("x.parquet", ""),
+        ("x.csv.gz", "OPTIONS (delimiter ';')"),
+        ("parts/", "OPTIONS (part_size '4KB')"),
+        ("more/", "STORED AS JSON OPTIONS (part_size '4KB', mode 'append')"),
+        ("keys/", "PARTITIONED BY (label) OPTIONS (mode 'replace')"),
+    ];
+    for (target, options) in outputs {
+        place.sql(&format!("COPY (SELECT id, label FROM 'digits.parquet') TO '@/{target}' {options}")).success();
         let before = place.keys();
-        let query = format!("COPY (SELECT 1 / (id - 1796) AS id FROM '@/{target}') TO '@/{target}' {options}");
+        let query = format!("COPY (SELECT 1 / (id - 1796) AS id, label FROM '@/{target}') TO '@/{target}' {options}");
         place.sql(&query).fails(1, &["zero"]);
         assert!(place.keys() == before && place.server.uploads("failed").is_empty());
-        assert_eq!(place.sql(&format!("SELECT max(id) AS id FROM '@/{target}'")).success(), "{\"id\": 1796}\n");
+        let found = place.sql(&format!("SELECT max(id) AS id, count(*) AS n FROM '@/{target}'")).success();
+        assert_eq!(found, "{\"id\": 1796, \"n\": 1797}\n");
     }
+}
+
+#[test]
+fn a_split_that_is_cut_short_is_not_read() {
+    let (place, proxy) = (Place::new("split"), Proxy::start(listener()));
+    let split = |seed| ["split", "digits.parquet", "--parts", "a=0.5,b=0.5", "--output", "@", "--seed", seed];
+    assert!(place.command(&split("1")).status().unwrap().success());
+    proxy.set_gate(|head| !head.starts_with("post /tests/split/b.parquet?uploadid"));
+    let outcome: Outcome = place.command(&split("2")).env("AWS_ENDPOINT_URL", &proxy.endpoint).output().unwrap().into();
+    outcome.fails(1, &["incomplete"]);
+    ["@", "@/a.parquet", "@/b.parquet"]
+        .iter()
+        .for_each(|path| place.run(&format!("inspect {path}")).fails(1, &["_tensorcol_incomplete"]));
+    assert!(place.command(&split("3")).status().unwrap().success());
+    assert_eq!(place.sql("SELECT count(DISTINCT id) AS n FROM '@'").success(), "{\"n\": 1797}\n");
 }
 
 #[test]

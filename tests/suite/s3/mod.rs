@@ -11,7 +11,7 @@ mod proxy;
 #[cfg(unix)]
 mod requests;
 mod server;
-#[cfg(feature = "sql")]
-mod sessions;
+#[cfg(all(unix, feature = "cli"))]
+mod service;
 
 pub(crate) use server::Server;

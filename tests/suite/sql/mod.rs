@@ -5,6 +5,7 @@ mod embedding;
 mod function_table;
 mod scans;
 pub(crate) mod scripts;
+mod writers;
 
 use std::path::Path;
 use std::sync::Arc;

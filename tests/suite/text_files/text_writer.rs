@@ -92,20 +92,20 @@ fn csv_tells_null_from_empty_text_and_quotes_what_could_be_misread() {
 "a""b
 c",,
 "007",-1.0,
-null,2.0,
-"=1+1",3.0,
+"null",2.0,
+"'=1+1",3.0,
 "#;
     assert_eq!(print(&rows, Format::Csv).unwrap(), wanted);
     assert_eq!(write("t.csv", &[rows.slice(0, 2), rows.slice(2, 4)], "").unwrap(), wanted);
     assert_eq!(write("t.csv", &[rows.slice(0, 0)], "").unwrap().lines().count(), 1);
-    assert_eq!(write("t.csv", &[rows], "escape_formulas").unwrap(), wanted.replace("=1", "'=1"));
+    assert_eq!(write("t.csv", &[rows], "escape_formulas=false").unwrap(), wanted.replace("'=1", "=1"));
 }
 
 #[test]
 fn what_cannot_be_printed_is_refused() {
     let number = || plain("a", Int8, &["1"]);
     assert_refused(print(&batch([number(), number()]), Format::JsonLines), "the name \"a\" twice");
-    assert_refused(print(&batch([number()]), Format::Npy), "expected JSON Lines or CSV");
+    assert_refused(print(&batch([number()]), Format::Npy), "expected JSON Lines, CSV or TSV");
     let mut writer = TextWriter::try_new(Vec::new(), batch([number()]).schema(), Format::Csv).unwrap();
     assert_refused(writer.write(&batch([number(), number()])), "expected the columns");
 }

@@ -94,6 +94,14 @@ impl Inferred {
         })
     }
 
+    pub(super) fn is_all_null(&self, column: &str) -> bool {
+        let Self::Object(object) = self else { return false };
+        object
+            .positions
+            .get(column)
+            .is_some_and(|&at| matches!(object.members[at].inferred, Self::Elements(Kind::Unknown)))
+    }
+
     /// The most lists that lie inside one another, with or without objects between them.
     pub(super) fn list_depth(&self) -> usize {
         match self {

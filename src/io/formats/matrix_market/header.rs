@@ -1,8 +1,9 @@
 //! The banner and the size line.
 
-use crate::io::formats::text_lines::{Blocks, Place, at_line};
+use crate::io::compression::TextFile;
+use crate::io::formats::text_blocks::at_line;
+use crate::io::formats::text_lines::{Framing, Lines};
 use crate::io::source::BATCH_BYTES;
-use crate::io::stored::StoredFile;
 use crate::limits::MAX_MATRIX_MARKET_ROWS;
 use crate::types::shape;
 use crate::{DType, Result, TensorType};
@@ -38,10 +39,10 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub(super) fn read(file: &StoredFile) -> Result<Self> {
-        let (mut blocks, mut banner) = (Blocks::open(file, Place::default(), 2 * BATCH_BYTES as u64)?, None::<Self>);
+    pub(super) fn read(file: &TextFile) -> Result<Self> {
+        let (mut blocks, mut banner) = (Lines::open(file, Framing::lines(None), 2 * BATCH_BYTES as u64)?, None::<Self>);
         loop {
-            let lines = blocks.next_lines()?;
+            let lines = blocks.next()?.unwrap_or_default();
             ensure!(!lines.is_empty(), Format, "the file ends before its Matrix Market header is complete");
             for line in lines {
                 let text = line.split_comment(banner.as_ref().map(|_| b'%'))?.0;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayData, ArrayRef, BinaryArray, StringBuilder, make_array};
 use arrow::buffer::Buffer;
-use half::bf16;
+use half::{bf16, f16};
 
 use crate::array::convert::{pack, to_dtype};
 use crate::{DType, Element, Result};
@@ -20,20 +20,46 @@ pub(crate) struct Encoding {
     /// Bytes in the file, never 0.
     pub width: usize,
     pub big_endian: bool,
+    pub widening: Option<Widening>,
+}
+
+/// A float that is read as `float32`, which holds all of its values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Widening {
+    /// The upper half of a `float32`.
+    BFloat16,
+    /// It has no infinities, and one NaN for each sign.
+    E4M3,
+    /// The upper half of a `float16`.
+    E5M2,
+}
+
+fn from_e4m3(bits: u8) -> f32 {
+    // Placed as in a `float16`, the exponent has a bias that is too high by 8.
+    let magnitude =
+        if bits & 0x7f == 0x7f { f32::NAN } else { f16::from_bits(u16::from(bits & 0x7f) << 7).to_f32() * 256.0 };
+    if bits < 0x80 { magnitude } else { -magnitude }
 }
 
 impl Encoding {
-    /// The upper half of a `float32`.
-    pub(crate) const BFLOAT16: Self = Self { dtype: DType::Float32, width: 2, big_endian: false };
+    pub(crate) fn widened(from: Widening) -> Self {
+        let width = if from == Widening::BFloat16 { 2 } else { 1 };
+        Self { dtype: DType::Float32, width, big_endian: false, widening: Some(from) }
+    }
 
     /// Little-endian numbers or booleans.
     pub(crate) fn number(dtype: DType) -> Self {
-        Self { dtype, width: dtype.width(), big_endian: false }
+        Self { dtype, width: dtype.width(), big_endian: false, widening: None }
     }
 
     /// Text with room for `length` characters or bytes.
     pub(crate) fn text(dtype: DType, length: usize) -> Self {
-        Self { dtype, width: length.max(1) * if dtype == DType::String { 4 } else { 1 }, big_endian: false }
+        Self {
+            dtype,
+            width: length.max(1) * if dtype == DType::String { 4 } else { 1 },
+            big_endian: false,
+            widening: None,
+        }
     }
 
     /// The bytes that have an order among themselves.
@@ -61,9 +87,13 @@ impl Encoding {
             DType::Bool => pack(&bytes),
             DType::String => decode_utf32(&bytes, self.width)?,
             DType::Bytes => Arc::new(BinaryArray::from_iter_values(bytes.chunks_exact(self.width).map(unpadded))),
-            _ if self == Self::BFLOAT16 => {
-                f32::into_array(bytes.as_chunks().0.iter().map(|&bits| bf16::from_ne_bytes(bits).to_f32()).collect())
-            }
+            _ if let Some(from) = self.widening => f32::into_array(match from {
+                Widening::BFloat16 => {
+                    bytes.as_chunks().0.iter().map(|&bits| bf16::from_ne_bytes(bits).to_f32()).collect()
+                }
+                Widening::E4M3 => bytes.into_iter().map(from_e4m3).collect(),
+                Widening::E5M2 => bytes.into_iter().map(|bits| f16::from_bits(u16::from(bits) << 8).to_f32()).collect(),
+            }),
             dtype => {
                 let data = ArrayData::builder(dtype.to_arrow()).len(bytes.len() / self.width);
                 make_array(data.add_buffer(Buffer::from_vec(bytes)).align_buffers(true).build()?)

@@ -82,7 +82,7 @@ fn encoding(header: &NpyHeader) -> Result<Encoding> {
         TypeChar::ByteStr => DType::Bytes,
         _ => return Err(unsupported()),
     };
-    Ok(Encoding { dtype, width, big_endian: element.endianness() == Endianness::Big })
+    Ok(Encoding { dtype, width, big_endian: element.endianness() == Endianness::Big, widening: None })
 }
 
 /// A version 1 header for little-endian elements in C order.

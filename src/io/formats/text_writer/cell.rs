@@ -18,10 +18,10 @@ use crate::types::tag::list_child;
 use crate::{DType, Offsets, Result, TensorArray};
 
 /// Appends the JSON of a row.
-pub(super) type Cell = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<()>>;
+pub(in crate::io::formats) type Cell = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<()>>;
 
 /// When `exact`, values are spelt so that they read back equal without their types.
-pub(super) fn json_cell(field: &Field, array: &ArrayRef, exact: bool) -> Result<Cell> {
+pub(in crate::io::formats) fn json_cell(field: &Field, array: &ArrayRef, exact: bool) -> Result<Cell> {
     let data_type = field.data_type();
     if is_declared(field) || is_plain_tensor(field) {
         return tensor_cell(TensorArray::try_new(field, array)?, exact);
@@ -53,16 +53,20 @@ pub(super) fn json_cell(field: &Field, array: &ArrayRef, exact: bool) -> Result<
                 chosen.try_for_each(|(_, cell)| cell(union.value_offset(row), out))
             })
         }
-        _ => formatted_cell(array)?,
+        _ => return formatted_cell(array, FormatOptions::new()),
     };
     Ok(or_null(nulls, cell))
 }
 
-/// Whether a tensor can carry the values as they are. Decimals would lose digits in one.
+/// Whether a tensor can carry the values as they are. Decimals would lose digits in one, and an inner list of a fixed
+/// size could not be null.
 fn is_plain_tensor(field: &Field) -> bool {
-    let leaf = std::iter::successors(Some(field), |field| list_child(field.data_type()).map(AsRef::as_ref)).last();
-    let exact = |leaf: &Field| !leaf.data_type().is_decimal() && !matches!(leaf.data_type(), DataType::Dictionary(..));
-    leaf.is_some_and(exact) && crate::TensorType::from_field(field).is_ok()
+    let levels =
+        || std::iter::successors(Some(field.data_type()), |outer| list_child(outer).map(|item| item.data_type()));
+    let is_exact = |leaf: &DataType| !leaf.is_decimal() && !matches!(leaf, DataType::Dictionary(..));
+    levels().last().is_some_and(is_exact)
+        && !levels().skip(1).any(|inner| matches!(inner, DataType::FixedSizeList(..)))
+        && crate::TensorType::from_field(field).is_ok()
 }
 
 fn tensor_cell(tensors: TensorArray, exact: bool) -> Result<Cell> {
@@ -144,16 +148,15 @@ fn map_cell(entries: &Field, array: &ArrayRef, exact: bool) -> Result<Cell> {
 }
 
 /// Decimals as numbers with all their digits, and dates, times and durations as ISO 8601 text.
-fn formatted_cell(array: &ArrayRef) -> Result<Cell> {
-    let options = FormatOptions::new().with_display_error(false);
+pub(in crate::io::formats) fn formatted_cell(array: &ArrayRef, options: FormatOptions) -> Result<Cell> {
+    let options = options.with_display_error(false);
     let formatter = ArrayFormatter::try_new(array, &options)?;
     let texts = (0..array.len()).map(|row| formatter.value(row).try_to_string());
     let (texts, is_number) = (texts.collect::<Result<Vec<_>, _>>()?, array.data_type().is_decimal());
-    Ok(Box::new(
-        move |row, out| {
-            if is_number { Ok(out.write_all(texts[row].as_bytes())?) } else { push_plain(&texts[row], out) }
-        },
-    ))
+    let cell = move |row: usize, out: &mut Vec<u8>| {
+        if is_number { Ok(out.write_all(texts[row].as_bytes())?) } else { push_plain(&texts[row], out) }
+    };
+    Ok(or_null(array.logical_nulls(), Box::new(cell)))
 }
 
 fn or_null(nulls: Option<NullBuffer>, cell: Cell) -> Cell {

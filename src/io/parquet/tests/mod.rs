@@ -30,7 +30,7 @@ use crate::io::stored::StoredFile;
 use crate::options::Options;
 
 fn open(path: &Path) -> Result<ParquetFile> {
-    ParquetFile::open(&StoredFile::local(path)?, true)
+    ParquetFile::open(&StoredFile::local(path)?, true, None)
 }
 
 fn write_stock(batch: &RecordBatch, properties: WriterProperties) -> NamedTempFile {
@@ -180,7 +180,7 @@ fn write_crossing(field: Field, rows: &[Option<Vec<Option<i32>>>], page_entries:
         body.extend(page.iter().flat_map(|entry| [2, entry.0]).chain(length));
         body.extend(page.iter().flat_map(|entry| [2, entry.1]));
         body.extend(page.iter().filter_map(|entry| entry.2).flat_map(i32::to_le_bytes));
-        chunk.extend(header::data_page(body.len(), body.len(), page.len(), header::PLAIN));
+        chunk.extend(header::data_page(body.len(), body.len(), page.len(), header::PLAIN, None));
         chunk.extend(body);
     }
     let file = NamedTempFile::new().unwrap();

@@ -1,17 +1,16 @@
-//! Amazon S3 and the stores that speak its protocol, behind calls that block.
+//! Object stores, behind calls that block.
 
 mod bucket;
 mod download;
 mod runtime;
+#[cfg(feature = "s3")]
+pub(crate) mod s3;
 mod search;
-mod settings;
-#[cfg(feature = "sql")]
-mod store;
-mod upload;
 
 use std::io::{self, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 pub(super) use bucket::Bucket;
 pub(super) use download::Download;
@@ -19,50 +18,73 @@ use object_store::path::Path as Key;
 use object_store::{ObjectMeta, ObjectStoreExt};
 pub(super) use search::search;
 use serde::{Deserialize, Serialize};
-#[cfg(feature = "sql")]
-pub(crate) use store::Store;
-pub(super) use upload::Pending;
-pub(crate) use upload::Upload;
 
-use crate::{Error, Result};
+use super::location::{Stores, is_s3, split_url};
+use crate::Result;
 
-/// The name of an object that lies in a folder while its parts are being put in place.
-pub(super) const MARKER: &str = "_tensorcol_incomplete";
+pub(super) const UPLOAD_PART_BYTES: usize = 8 << 20;
+
+/// S3's limit for one upload.
+const MAX_UPLOAD_PARTS: usize = 10_000;
 
 /// A bucket, and a key or a folder in it. The key is plain text, without a slash at either end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Address {
-    pub bucket: String,
+    scheme: String,
+    bucket: String,
     pub key: String,
+    #[serde(skip)]
+    registered: Option<Arc<Bucket>>,
 }
 
 impl Address {
-    /// `path` must start with `s3://`.
-    pub(crate) fn parse(path: &Path) -> Result<Self> {
-        let Some((_, rest)) = path.to_str().and_then(|text| text.split_once("://")) else {
-            bail!(Value, "expected s3://bucket/key in UTF-8")
-        };
+    /// Where `path` lies, if that is a registered store or else S3.
+    pub(super) fn of(path: &Path, stores: &Stores) -> Result<Option<Self>> {
+        let registered = stores.holding(path).map(Bucket::registered).transpose()?;
+        if registered.is_none() && !(cfg!(feature = "s3") && is_s3(path)) {
+            return Ok(None);
+        }
+        let Some((scheme, rest)) = split_url(path) else { bail!(Value, "expected s3://bucket/key in UTF-8") };
         let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
         let is_name = bucket.starts_with(|letter: char| letter.is_ascii_alphanumeric())
             && bucket.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._".contains(letter));
         ensure!(
-            is_name,
+            is_name || registered.is_some(),
             Value,
             "expected s3://bucket/key, with letters, digits, dots and hyphens in the bucket's name"
         );
-        Ok(Self { bucket: bucket.into(), key: parse_key(key)?.into() })
+        Ok(Some(Self {
+            scheme: scheme.to_ascii_lowercase(),
+            bucket: bucket.into(),
+            key: parse_key(key)?.into(),
+            registered,
+        }))
     }
 
     pub(super) fn path(&self) -> PathBuf {
-        format!("s3://{}/{}", self.bucket, self.key).into()
+        format!("{}://{}/{}", self.scheme, self.bucket, self.key).into()
     }
 
     pub(super) fn bucket(&self) -> Result<Arc<Bucket>> {
-        Bucket::named(&self.bucket)
+        match &self.registered {
+            Some(bucket) => Ok(bucket.clone()),
+            #[cfg(feature = "s3")]
+            None => Bucket::in_s3(&self.bucket),
+            #[cfg(not(feature = "s3"))]
+            None => bail!(Io, "the store is not registered here"),
+        }
     }
 
     pub(super) fn with_key(&self, key: String) -> Self {
-        Self { bucket: self.bucket.clone(), key }
+        Self { key, ..self.clone() }
+    }
+
+    pub(super) fn child(&self, name: &str) -> Self {
+        self.with_key(self.prefix() + name)
+    }
+
+    fn name(&self) -> &str {
+        self.key.rsplit('/').next().unwrap_or_default()
     }
 
     pub(super) fn parent(&self) -> Self {
@@ -87,17 +109,22 @@ impl Address {
                 other => other.map(Some),
             }
         })?;
-        Ok(found.map(|found| Object::new(&self.bucket, found)))
+        Ok(found.map(|found| self.object(found)))
+    }
+
+    /// The objects in this folder, at any depth, whose keys go on with `start`.
+    pub(super) fn list(&self, start: &str) -> Result<Vec<Object>> {
+        Ok(self.bucket()?.list(self.prefix() + start, None)?.into_iter().map(|found| self.object(found)).collect())
     }
 
     pub(super) fn is_folder(&self) -> Result<bool> {
-        Ok(self.key.is_empty() || self.bucket()?.has_keys(self.prefix())?)
+        Ok(self.key.is_empty() || !self.bucket()?.list(self.prefix(), Some(1))?.is_empty())
     }
-}
 
-fn incomplete(folder: &Address) -> Error {
-    let folder = folder.path();
-    error!(Io, "{} holds {MARKER}: its parts are being put in place, or that was cut short", folder.display())
+    fn object(&self, found: ObjectMeta) -> Object {
+        let address = self.with_key(found.location.into());
+        Object { address, len: found.size, tag: found.e_tag, modified: found.last_modified.into() }
+    }
 }
 
 /// Nothing is escaped or unescaped.
@@ -111,13 +138,7 @@ pub(super) struct Object {
     pub address: Address,
     pub len: u64,
     pub tag: Option<String>,
-}
-
-impl Object {
-    fn new(bucket: &str, found: ObjectMeta) -> Self {
-        let address = Address { bucket: bucket.into(), key: found.location.into() };
-        Self { address, len: found.size, tag: found.e_tag }
-    }
+    pub modified: SystemTime,
 }
 
 /// Where a seek leads in a file of `len` bytes.

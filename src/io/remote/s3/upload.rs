@@ -1,25 +1,29 @@
 //! Writes an object as a multipart upload, a few parts at a time.
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use arrow::array::RecordBatch;
 use object_store::multipart::{MultipartStore, PartId};
 use tokio::sync::RwLock;
 
-use super::runtime::Task;
-use super::{Bucket, Key, parse_key, seek_target};
+use super::Client;
 use crate::Result;
-use crate::io::source::Sink;
+use crate::io::remote::runtime::Task;
+use crate::io::remote::{Bucket, Key, MAX_UPLOAD_PARTS, parse_key, seek_target};
 use crate::io::unfinished::{Undo, Unfinished, lock};
 
-const PART_BYTES: usize = 8 << 20;
+/// Cloudflare R2 takes only parts of one size, so they grow no sooner than the limit on their number demands.
+const EQUAL_PARTS: usize = MAX_UPLOAD_PARTS - 1000;
+const PARTS_PER_DOUBLING: usize = 125;
+const MAX_PART_BYTES: usize = 4 << 30;
 
-/// An upload has at most 10,000 parts, so they grow, for objects of up to 5 TB.
-const PARTS_PER_DOUBLING: usize = 1000;
+/// The size of a part after the first, when `sent` of them have gone before it.
+fn part_size(usual: usize, sent: usize) -> usize {
+    let doublings = (sent + 2).saturating_sub(EQUAL_PARTS).div_ceil(PARTS_PER_DOUBLING);
+    usual.saturating_mul(1 << doublings.min(16)).min(MAX_PART_BYTES.max(usual))
+}
 
 const PARTS_AT_ONCE: usize = 4;
 
@@ -30,6 +34,7 @@ const LAST_PARTS_TIME: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 pub(in crate::io) struct Pending {
     bucket: Arc<Bucket>,
+    client: Arc<Client>,
     key: Key,
     pub id: String,
     /// Each part holds it for reading while it is under way.
@@ -38,33 +43,34 @@ pub(in crate::io) struct Pending {
 
 impl Pending {
     pub(in crate::io) fn new(bucket: &Arc<Bucket>, key: &str, id: String) -> Result<Self> {
-        Ok(Self { bucket: bucket.clone(), key: parse_key(key)?, id, is_aborted: Arc::default() })
+        let Some(client) = bucket.s3.clone() else { bail!(Io, "the upload belongs to another store") };
+        Ok(Self { bucket: bucket.clone(), client, key: parse_key(key)?, id, is_aborted: Arc::default() })
     }
 
     fn send(&self, number: usize, bytes: Vec<u8>) -> Task<PartId> {
-        let Self { key, id, is_aborted, .. } = self.clone();
-        self.bucket.spawn(|store| async move {
+        let Self { client, key, id, is_aborted, .. } = self.clone();
+        self.bucket.spawn(|_| async move {
             let is_aborted = is_aborted.read().await;
             if *is_aborted {
                 return Err(object_store::Error::Generic { store: "S3", source: "the upload was aborted".into() });
             }
-            store.put_part(&key, &id, number, bytes.into()).await
+            client.store.put_part(&key, &id, number, bytes.into()).await
         })
     }
 
     pub(in crate::io) fn complete(&self, parts: Vec<String>) -> Result<()> {
-        let Self { key, id, .. } = self.clone();
+        let Self { client, key, id, .. } = self.clone();
         let parts = parts.into_iter().map(|content_id| PartId { content_id }).collect();
-        self.bucket.run(|store| async move { store.complete_multipart(&key, &id, parts).await.map(drop) })
+        self.bucket.run(|_| async move { client.patient.complete_multipart(&key, &id, parts).await.map(drop) })
     }
 
     pub(in crate::io) fn abort(&self) {
-        let Self { key, id, is_aborted, .. } = self.clone();
-        let _ = self.bucket.run(|store| async move {
+        let Self { client, key, id, is_aborted, .. } = self.clone();
+        let _ = self.bucket.run(|_| async move {
             if let Ok(mut is_aborted) = tokio::time::timeout(LAST_PARTS_TIME, is_aborted.write()).await {
                 *is_aborted = true;
             }
-            store.abort_multipart(&key, &id).await
+            client.store.abort_multipart(&key, &id).await
         });
     }
 }
@@ -81,6 +87,7 @@ pub(in crate::io) struct Started {
 
 struct Parts {
     pending: Pending,
+    part_bytes: usize,
     /// Sent last, so that a header can still be filled in.
     first: Vec<u8>,
     last: Vec<u8>,
@@ -96,13 +103,17 @@ impl Parts {
     fn write(&mut self, bytes: &[u8]) -> Result<usize> {
         if self.position < self.len {
             let header = self.first.get_mut(self.position as usize..).filter(|rest| !rest.is_empty());
-            let Some(mut header) = header else { bail!(Limit, "in S3 a header cannot exceed {PART_BYTES} bytes") };
+            let Some(mut header) = header else {
+                bail!(Limit, "in S3 a header cannot exceed {} bytes", self.part_bytes)
+            };
             return Ok(header.write(bytes)?);
         }
-        let (part, size) = if self.first.len() < PART_BYTES {
-            (&mut self.first, PART_BYTES)
+        let (part, size) = if self.first.len() < self.part_bytes {
+            (&mut self.first, self.part_bytes)
         } else {
-            let size = PART_BYTES << (self.sent / PARTS_PER_DOUBLING);
+            let has_room = self.sent + 2 <= MAX_UPLOAD_PARTS;
+            ensure!(has_room, Limit, "an upload has at most {MAX_UPLOAD_PARTS} parts; raise upload_part_size");
+            let size = part_size(self.part_bytes, self.sent);
             self.last.reserve_exact(size - self.last.len());
             (&mut self.last, size)
         };
@@ -132,15 +143,16 @@ impl Parts {
 }
 
 impl Upload {
-    pub(in crate::io) fn start(bucket: &Arc<Bucket>, key: &str) -> Result<(Self, Started)> {
+    pub(in crate::io) fn start(bucket: &Arc<Bucket>, key: &str, part_bytes: usize) -> Result<(Self, Started)> {
         let (pending, unfinished) = Unfinished::begin(|| {
-            let place = parse_key(key)?;
-            let id = bucket.run(|store| async move { store.create_multipart(&place).await })?;
-            let pending = Pending::new(bucket, key, id)?;
+            let mut pending = Pending::new(bucket, key, String::new())?;
+            let Pending { client, key, .. } = pending.clone();
+            pending.id = bucket.run(|_| async move { client.store.create_multipart(&key).await })?;
             Ok((pending.clone(), Box::new(move || pending.abort()) as Undo))
         })?;
         let parts = Arc::new(Mutex::new(Parts {
             pending: pending.clone(),
+            part_bytes,
             first: Vec::new(),
             last: Vec::new(),
             sent: 0,
@@ -150,15 +162,6 @@ impl Upload {
             len: 0,
         }));
         Ok((Self(parts.clone()), Started { unfinished, pending, parts }))
-    }
-
-    /// A sink that writes a temporary file, and uploads that when it is complete.
-    pub(in crate::io) fn through_scratch_file(
-        self,
-        create: impl FnOnce(File) -> Result<Box<dyn Sink>>,
-    ) -> Result<Box<dyn Sink>> {
-        let scratch = tempfile::tempfile()?;
-        Ok(Box::new(ThroughScratch { sink: create(scratch.try_clone()?)?, scratch, upload: self }))
     }
 }
 
@@ -200,21 +203,15 @@ impl Seek for Upload {
     }
 }
 
-struct ThroughScratch {
-    sink: Box<dyn Sink>,
-    scratch: File,
-    upload: Upload,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::io::remote::UPLOAD_PART_BYTES;
 
-impl Sink for ThroughScratch {
-    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.sink.write(batch)
-    }
-
-    fn finish(self: Box<Self>) -> Result<()> {
-        let Self { sink, mut scratch, mut upload } = *self;
-        sink.finish()?;
-        scratch.rewind()?;
-        Ok(io::copy(&mut scratch, &mut upload).map(drop)?)
+    #[test]
+    fn parts_are_equal_for_70_gb_and_still_reach_500() {
+        let sizes: Vec<_> = (0..MAX_UPLOAD_PARTS - 1).map(|sent| part_size(UPLOAD_PART_BYTES, sent)).collect();
+        let equal = sizes.iter().take_while(|&&size| size == UPLOAD_PART_BYTES).count();
+        assert!(equal * UPLOAD_PART_BYTES > 70 << 30 && sizes.iter().sum::<usize>() > 500 << 30);
     }
 }

@@ -1,13 +1,14 @@
 //! The threads that talk to the network, so that callers may block inside or outside a runtime of their own.
 
 use std::num::NonZeroUsize;
+use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::sync::{Arc, Mutex, OnceLock};
+#[cfg(feature = "s3")]
+use std::sync::{Arc, Mutex};
 
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::AbortHandle;
 
-use super::Bucket;
 use crate::Result;
 
 const MOST_THREADS: usize = 8;
@@ -16,7 +17,8 @@ const MOST_THREADS: usize = 8;
 pub(super) struct Process {
     id: u32,
     pub runtime: Runtime,
-    pub buckets: Mutex<Vec<Arc<Bucket>>>,
+    #[cfg(feature = "s3")]
+    pub clients: Mutex<Vec<Arc<super::s3::Client>>>,
     child: OnceLock<Box<Process>>,
 }
 
@@ -31,8 +33,15 @@ impl Process {
                 None => {
                     let threads = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MOST_THREADS);
                     let mut builder = Builder::new_multi_thread();
-                    let runtime = builder.worker_threads(threads).thread_name("tensorcol-s3").enable_all().build()?;
-                    let process = Self { id, runtime, buckets: Mutex::default(), child: OnceLock::new() };
+                    let runtime =
+                        builder.worker_threads(threads).thread_name("tensorcol-store").enable_all().build()?;
+                    let process = Self {
+                        id,
+                        runtime,
+                        #[cfg(feature = "s3")]
+                        clients: Mutex::default(),
+                        child: OnceLock::new(),
+                    };
                     if let Err(spare) = slot.set(Box::new(process)) {
                         spare.runtime.shutdown_background();
                     }
