@@ -168,6 +168,16 @@ def test_intervals_and_old_timestamps_are_read_whole(cli):
     assert cli.rows("FROM 'a.parquet'") == [("1970-01-01T09:00:00+09:00",)]
 
 
+def test_intervals_are_written_whole_or_refused(cli):
+    duckdb.sql("COPY (SELECT INTERVAL '14 months 3 days 5 seconds' i, [i, NULL] l) TO 'a.parquet'")
+    cli.ok("convert", "a.parquet", "-o", "out.parquet")
+    as_text = "SELECT i::VARCHAR, l::VARCHAR FROM '{}'"
+    assert duckdb.sql(as_text.format("out.parquet")).fetchall() == duckdb.sql(as_text.format("a.parquet")).fetchall()
+    assert cli.table("out.parquet")["i"].to_pylist() == [pa.MonthDayNano([14, 3, 5 * 10**9])]
+    for unfit in ("-1 day", "1 microsecond"):
+        cli.refused("sql", f"COPY (SELECT INTERVAL '{unfit}' i) TO 'out.parquet'", saying=['"i"', "row 0", "Arrow IPC"])
+
+
 def test_a_categorical_of_booleans_is_read(cli):
     pd.DataFrame({"c": pd.Categorical([True, False, None])}).to_parquet("a.parquet")
     assert cli.rows("FROM 'a.parquet'") == [(True,), (False,), (None,)]

@@ -80,6 +80,8 @@ impl ParquetSink {
         let settings = ArrowWriterOptions::new().with_properties(properties).with_parquet_schema(stored);
         let writer = ArrowWriter::try_new_with_options(Spool::new(file)?, schema.clone(), settings)?;
         let (file, _) = writer.into_serialized_writer()?;
+        let schema =
+            Arc::new(Schema::new(schema.fields().iter().map(|field| types::encodable(field)).collect::<Fields>()));
         let factory = StockWriters::new(&file, schema.clone())?;
         let stock = factory.for_group(0)?;
         Ok(Self {

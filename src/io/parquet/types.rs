@@ -1,11 +1,12 @@
 //! The types that the `parquet` crate would read or write wrongly, or whose meaning it would drop.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, IntervalMonthDayNanoArray};
+use arrow::array::{Array, ArrayRef, AsArray, FixedSizeBinaryArray, Int64Array, IntervalMonthDayNanoArray};
 use arrow::datatypes::{
-    DataType, Date64Type, Field, FieldRef, Fields, IntervalMonthDayNano, IntervalUnit, Schema, SchemaRef, TimeUnit,
+    DataType, Date64Type, Field, FieldRef, Fields, IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit,
+    Schema, SchemaRef, TimeUnit,
 };
 use parquet::arrow::ARROW_SCHEMA_META_KEY;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
@@ -24,6 +25,7 @@ const STORED_TYPES: &str = "tensorcol.parquet_types";
 /// Those that are bytes with a name, and need nothing more to be written again.
 const NAMED_BYTES: [ConvertedType; 2] = [ConvertedType::ENUM, ConvertedType::BSON];
 
+const WHOLE_INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 const DAY_MILLISECONDS: i64 = 86_400_000;
 const JULIAN_DAY_OF_1970: i128 = 2_440_588;
 
@@ -77,20 +79,25 @@ pub(super) fn for_reading(
     let usual = ArrowReaderMetadata::try_new(Arc::new(footer), ArrowReaderOptions::new())?;
     let (footer, stored) = (usual.metadata(), usual.parquet_schema());
     let file = footer.file_metadata();
-    // Arrow's writer keeps either months or days, and its schema says which.
+    // Arrow's writer keeps either months or days, with a sign, and its schema says which.
     let has_hint =
         file.key_value_metadata().is_some_and(|pairs| pairs.iter().any(|pair| pair.key == ARROW_SCHEMA_META_KEY));
-    let is_raw = |leaf: &ColumnDescriptor| {
-        leaf.physical_type() == Physical::INT96 || leaf.converted_type() == ConvertedType::INTERVAL && !has_hint
-    };
+    let mut raw_leaves = BTreeSet::new();
     let column = |(field, leaves): (&FieldRef, Vec<usize>)| {
-        let mut described = leaves.iter().map(|&leaf| stored.column(leaf));
-        let mut retype =
-            |leaf: &DataType| match (described.next().filter(|stored| is_raw(stored)).and(Some(leaf)), int96) {
-                (Some(DataType::Interval(_)), _) => DataType::Interval(IntervalUnit::MonthDayNano),
-                (Some(DataType::Timestamp(_, zone)), Some(unit)) => DataType::Timestamp(unit.into(), zone.clone()),
-                _ => leaf.clone(),
+        let mut places = leaves.iter().copied();
+        let mut retype = |leaf: &DataType| {
+            let is_raw = |&place: &usize| match leaf {
+                DataType::Interval(_) => !has_hint || *leaf == WHOLE_INTERVAL,
+                _ => stored.column(place).physical_type() == Physical::INT96,
             };
+            let Some(place) = places.next().filter(is_raw) else { return leaf.clone() };
+            raw_leaves.insert(place);
+            match (leaf, int96) {
+                (DataType::Interval(_), _) => WHOLE_INTERVAL,
+                (DataType::Timestamp(_, zone), Some(unit)) => DataType::Timestamp(unit.into(), zone.clone()),
+                _ => leaf.clone(),
+            }
+        };
         with_stored_types(replace_leaves(field, &mut retype), &leaves, stored)
     };
     let leaves = leaf::by_column(stored);
@@ -100,11 +107,11 @@ pub(super) fn for_reading(
     )?;
     let fields: Fields = usual.schema().fields().iter().zip(leaves).map(column).collect();
     let schema = Arc::new(Schema::new_with_metadata(fields, usual.schema().metadata().clone()));
-    if !stored.columns().iter().any(|leaf| is_raw(leaf)) {
+    if raw_leaves.is_empty() {
         return Ok((usual, schema));
     }
     let twelve_bytes =
-        |leaf: usize| is_raw(&stored.column(leaf)).then_some((Physical::FIXED_LEN_BYTE_ARRAY, ConvertedType::NONE));
+        |leaf: usize| raw_leaves.contains(&leaf).then_some((Physical::FIXED_LEN_BYTE_ARRAY, ConvertedType::NONE));
     let raw = SchemaDescriptor::new(with_leaves(&stored.root_schema_ptr(), &mut 0, &twelve_bytes)?);
     let (writer, pairs) = (file.created_by().map(String::from), file.key_value_metadata().cloned());
     let file =
@@ -259,11 +266,37 @@ pub(super) fn storable(field: &Field) -> Field {
     })
 }
 
-/// Converts a leaf for [`storable`], and refuses a value that this would change.
+/// A [`storable`] field as the crate can encode it, which has no encoder for whole intervals.
+pub(super) fn encodable(field: &Field) -> Field {
+    replace_leaves(field, &mut |leaf| {
+        if *leaf == WHOLE_INTERVAL { DataType::FixedSizeBinary(12) } else { leaf.clone() }
+    })
+}
+
+fn interval_bytes(intervals: &IntervalMonthDayNanoArray) -> Result<ArrayRef> {
+    let words = |IntervalMonthDayNano { months, days, nanoseconds }| {
+        let milliseconds = (nanoseconds % 1_000_000 == 0).then_some(nanoseconds / 1_000_000)?;
+        Some([u32::try_from(months).ok()?, u32::try_from(days).ok()?, u32::try_from(milliseconds).ok()?])
+    };
+    let mut bytes = Vec::with_capacity(12 * intervals.len());
+    for (row, interval) in intervals.iter().enumerate() {
+        let Some(words) = words(interval.unwrap_or_default()) else {
+            let expected = "Parquet's intervals have no negative part, and a time of whole milliseconds under 49 days";
+            return Err(error!(Value, "{expected}; cast the column to text, or write Arrow IPC").at_row(row));
+        };
+        bytes.extend(words.into_iter().flat_map(u32::to_le_bytes));
+    }
+    Ok(Arc::new(FixedSizeBinaryArray::try_new(12, bytes.into(), intervals.nulls().cloned())?))
+}
+
+/// Converts a leaf for [`storable`] and [`encodable`], and refuses a value that this would change.
 pub(super) fn to_storable(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     let values = match array.data_type() {
         DataType::Dictionary(_, values) => values,
         DataType::RunEndEncoded(_, values) => values.data_type(),
+        DataType::Interval(IntervalUnit::MonthDayNano) => {
+            return interval_bytes(array.as_primitive::<IntervalMonthDayNanoType>());
+        }
         DataType::Date64 => {
             let is_day = |time: i64| time % DAY_MILLISECONDS == 0 && i32::try_from(time / DAY_MILLISECONDS).is_ok();
             return match array.as_primitive::<Date64Type>().iter().position(|time| !time.is_none_or(is_day)) {
