@@ -34,7 +34,7 @@ pub(in crate::io) fn search(given: &Path, address: Address) -> Result<Found> {
     let glob = address.key.get(prefix.len()..).unwrap_or_default();
     let literal = glob.split(GLOB_SIGNS).next().unwrap_or_default();
     let mut objects = root.list(literal)?;
-    ensure!(!objects.is_empty() || !glob.is_empty(), Io, "there is no such object or folder");
+    ensure!(!objects.is_empty() || glob.contains(GLOB_SIGNS), Io, "there is no such object or folder");
     if !literal.is_empty() {
         objects.extend(root.child(MARKER).find()?);
     }

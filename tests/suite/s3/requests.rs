@@ -30,7 +30,8 @@ library_test! {
         let (path, count) = (server.url("requests/wide.parquet"), 4000);
         write(&path, "", &rows(0..count)).unwrap();
         let (table, traffic) = proxy.watch(|| open(&path).unwrap());
-        assert_within(&traffic, 2, 64 << 10);
+        // For its size, for the marker of an unfinished split beside it, and for its footer.
+        assert_within(&traffic, 3, 64 << 10);
         let read = |columns: &[usize]| {
             let (found, traffic) = proxy.watch(|| collect(table.read_columns(columns).unwrap()));
             assert_same(&found, &rows(0..count).project(columns).unwrap());
