@@ -1,5 +1,6 @@
 //! Random access to files, and shuffled batches.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
@@ -31,6 +32,7 @@ struct Epoch {
     world_size: usize,
     start: usize,
     prefetch_bytes: Option<usize>,
+    step: NonZeroUsize,
 }
 
 #[pyclass(frozen, module = "tensorcol._native")]
@@ -83,6 +85,8 @@ impl Dataset {
         let batches = self.0.batches(plan.size, plan.seed, plan.epoch)?.with_shard(plan.rank, plan.world_size)?;
         let batches = plan.prefetch_bytes.into_iter().fold(batches, ShuffledBatches::with_prefetch_bytes);
         let batches = batches.with_order(plan.order.parse()?).with_drop_last(plan.drop_last).resume_at(plan.start);
+        let batches = batches.with_step(plan.step);
+        batches.check()?;
         Ok(Batches { count: batches.remaining(), batches: Mutex::new(ProcessBound::new(batches)) })
     }
 }

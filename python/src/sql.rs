@@ -18,7 +18,8 @@ use tensorcol::datafusion::common::TableReference;
 use tensorcol::datafusion::execution::SendableRecordBatchStream;
 use tensorcol::datafusion::logical_expr::LogicalPlan;
 use tensorcol::datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use tensorcol::sql::SessionOptions;
+use tensorcol::datafusion::prelude::SessionContext;
+use tensorcol::sql::{Progress, SessionOptions};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::array::Array;
@@ -59,10 +60,10 @@ pub fn end_queries(py: Python<'_>) {
 }
 
 /// A runtime whose drop cancels its tasks without waiting, since one of them may be waiting for the interpreter.
-struct Threads(Option<Runtime>);
+struct Threads(Option<Runtime>, Option<Arc<Progress>>);
 
 impl Threads {
-    fn start(count: usize, state: &Arc<SharedState>) -> Result<Self> {
+    fn start(count: usize, state: &Arc<SharedState>, context: &SessionContext) -> Result<Self> {
         let (mut builder, token) = (Builder::new_multi_thread(), Arc::new(()));
         let mut queries = QUERIES.lock().unwrap_or_else(PoisonError::into_inner);
         queries.retain(|query| query.threads.strong_count() > 0);
@@ -71,7 +72,7 @@ impl Threads {
         // Each thread keeps the runtime's callbacks, and with them the token, until it ends.
         builder.on_thread_stop(move || drop(token.clone()));
         builder.worker_threads(count).thread_name("tensorcol-sql").thread_stack_size(STACK_BYTES).enable_time();
-        Ok(Self(Some(builder.build()?)))
+        Ok(Self(Some(builder.build()?), tensorcol::sql::progress(context)))
     }
 
     fn run<T: Send + 'static>(
@@ -89,6 +90,7 @@ impl Threads {
 
 impl Drop for Threads {
     fn drop(&mut self) {
+        self.1.iter().for_each(|progress| progress.stop());
         if let Some(runtime) = self.0.take() {
             runtime.shutdown_background();
         }
@@ -109,8 +111,9 @@ pub fn sql(
     let memory_limit = memory_limit.map(tensorcol::io::parse_size).transpose()?;
     let options = memory_limit.into_iter().fold(SessionOptions::default(), SessionOptions::with_memory_limit);
     let state = Arc::new(Mutex::new(ProcessBound::new(State::Failed)));
-    let threads = Threads::start(count, &state)?;
-    let batches = threads.run(py, start(query, sources, options.with_threads(count)))?;
+    let context = tensorcol::sql::session_with(&options.with_threads(count))?;
+    let threads = Threads::start(count, &state, &context)?;
+    let batches = threads.run(py, start(query, sources, context))?;
     let stream = Stream { schema: batches.schema(), state };
     stream.with_state(|state| {
         *state = State::Open { batches, threads, is_untouched: true };
@@ -122,9 +125,8 @@ pub fn sql(
 async fn start(
     script: String,
     sources: Vec<(Vec<String>, Source)>,
-    options: SessionOptions,
+    context: SessionContext,
 ) -> Result<SendableRecordBatchStream> {
-    let context = tensorcol::sql::session_with(&options)?;
     for (names, source) in sources {
         let table = source.into_provider(names.first().map_or("", String::as_str))?;
         for name in names {

@@ -224,11 +224,11 @@ class Column:
         return Column(call("tensor_abs", [constant(self)]))
 
     def __eq__(self, other: Any) -> "Column":  # type: ignore[override]
-        """Whether each row equals the other's as a whole, like `=` in SQL."""
-        return Column(call("tensor_equal", aligned(self, other)))
+        """Element by element, as in NumPy. `tensorcol.equal` compares whole rows."""
+        return Column(call("tensor_eq", aligned(self, other)))
 
     def __ne__(self, other: Any) -> "Column":  # type: ignore[override]
-        return Column(call("tensor_equal", [constant(self == other), literal(False)]))
+        return Column(call("tensor_ne", aligned(self, other)))
 
     def __bool__(self) -> bool:
         raise ValueError("a column has no truth value; use len(), or to_numpy().all() or .any()")

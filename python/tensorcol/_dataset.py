@@ -160,8 +160,8 @@ class Dataset:
     ) -> "Batches":
         """One shuffled pass as dicts of arrays, in an order that depends on `seed`, `epoch` and the row count.
 
-        `rank` picks one of `world_size` disjoint shards. `drop_last` gives every shard the same number of full
-        batches. `start` resumes after that many batches. `prefetch_bytes` bounds the rows that are held.
+        `rank` picks one of `world_size` disjoint shards, which all have as many batches. `drop_last` keeps only
+        full ones. `start` resumes after that many batches. `prefetch_bytes` bounds the rows that are held.
         """
         plan = _Epoch(size, seed, epoch, order, drop_last, rank, world_size, start, prefetch_bytes)
         for name, value in vars(plan).items():
@@ -192,12 +192,11 @@ class _Epoch:
     world_size: int
     start: int
     prefetch_bytes: int | None
+    step: int = 1
 
     def for_worker(self, worker: int, workers: int) -> "_Epoch":
-        """A part of this shard. A loader asks its workers in turn, so on resuming they swap parts to keep the order."""
-        rounds, part = divmod(self.start + worker, workers)
-        rank, world_size = part * self.world_size + self.rank, workers * self.world_size
-        return replace(self, rank=rank, world_size=world_size, start=rounds)
+        """Whole batches of this shard, in the turns in which a loader asks its workers."""
+        return replace(self, start=self.start + worker, step=workers)
 
 
 class Batches:

@@ -121,12 +121,19 @@ def _join(name: str) -> _Join:
     def function(*tensors: Any, axis: int | None = None) -> Column:
         """The tensors come one by one or as one list."""
         if axis is None and len(tensors) > 1 and isinstance(tensors[-1], int | np.integer):
+            if name == "concat" and len(tensors) == 2 and not isinstance(tensors[0], list | tuple):
+                raise ValueError("concat: one tensor and an axis is ambiguous; put a number to append in a list")
             tensors, axis = tensors[:-1], int(tensors[-1])
         if len(tensors) == 1 and isinstance(tensors[0], list | tuple):
             tensors = tuple(tensors[0])
         if not tensors:
             raise ValueError(f"{name}: expected at least one tensor")
-        return run(name, *aligned(*tensors), literal(axis or 0))
+        operands = aligned(*tensors)
+        if name == "concat" and len(operands) == 1:
+            # SQL takes no axis after one tensor. An axis that the tensor has changes nothing.
+            run(name, *operands, *operands, literal(axis or 0))
+            return run(name, *operands)
+        return run(name, *operands, literal(axis or 0))
 
     return documented(function, name)
 
@@ -142,6 +149,7 @@ mean_agg, min_agg, max_agg = _unary("mean_agg"), _unary("min_agg"), _unary("max_
 add, subtract, multiply, divide = _binary("add"), _binary("subtract"), _binary("multiply"), _binary("divide")
 maximum, minimum, power = _binary("maximum"), _binary("minimum"), _binary("power")
 greater, less, identical = _binary("greater"), _binary("less"), _binary("identical")
+eq, ne = _binary("eq"), _binary("ne")
 cosine_similarity, l2_distance = (
     _between_tensors("cosine_similarity", _points),
     _between_tensors("l2_distance", _points),

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::cast;
-use arrow::datatypes::DataType;
-use num_traits::AsPrimitive;
+use arrow::datatypes::{ArrowPrimitiveType, DataType, Float16Type, Float32Type, Float64Type};
+use num_traits::{AsPrimitive, Float};
 
 use super::element::{Element, Number, dispatch, slice, vectorized, with_float, with_number};
 use super::prefetch;
@@ -56,6 +56,11 @@ fn round_to_half(value: f64) -> half::f16 {
 
 /// Narrows the result of arithmetic, where overflow is infinity and not an error.
 pub(crate) fn round_to(values: ArrayRef, to: DType) -> Result<ArrayRef> {
+    narrow(with_one_nan(values), to)
+}
+
+/// Like [`round_to`], for values that have been through [`one_nan`] already.
+pub(crate) fn narrow(values: ArrayRef, to: DType) -> Result<ArrayRef> {
     match (values.data_type(), to) {
         (DataType::Float64, DType::Float32) => Ok(widen::<f64, f32>(slice(&values))),
         (DataType::Float32 | DataType::Float64, DType::Float16) => {
@@ -63,6 +68,30 @@ pub(crate) fn round_to(values: ArrayRef, to: DType) -> Result<ArrayRef> {
             Ok(half::f16::into_array(slice(&wide).iter().copied().map(round_to_half).collect()))
         }
         _ => to_dtype(&values, to),
+    }
+}
+
+/// SQL orders floats by their bits, so the negative NaN that x86 makes of 0 / 0 would be below every number.
+#[inline(always)]
+pub(crate) fn one_nan<T: Float>(value: T) -> T {
+    if value.is_nan() { T::nan() } else { value }
+}
+
+/// Any array, with [`one_nan`] applied if it holds floats.
+pub(crate) fn with_one_nan(values: ArrayRef) -> ArrayRef {
+    fn of<T: ArrowPrimitiveType<Native: Float>>(values: ArrayRef) -> ArrayRef {
+        let floats = values.as_primitive::<T>();
+        let has_nan = vectorized(
+            #[inline(always)]
+            || floats.values().iter().fold(false, |found, value| found | value.is_nan()),
+        );
+        if has_nan { Arc::new(floats.unary::<_, T>(one_nan)) } else { values }
+    }
+    match values.data_type() {
+        DataType::Float16 => of::<Float16Type>(values),
+        DataType::Float32 => of::<Float32Type>(values),
+        DataType::Float64 => of::<Float64Type>(values),
+        _ => values,
     }
 }
 

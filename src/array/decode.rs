@@ -9,7 +9,7 @@ use super::convert::{to_dtype, without_nulls};
 use super::gather::Gather;
 use super::strided::{Stride, Strides};
 use super::{Body, Frame, Indices, Offsets, TensorArray};
-use crate::types::field::Stored;
+use crate::types::field::{Stored, is_shapeless};
 use crate::types::tag::list_child;
 use crate::types::{Shown, shape};
 use crate::{DType, Layout, Result, TensorType};
@@ -41,10 +41,17 @@ impl TensorArray {
 
     /// Reads nested lists or plain values, which need no field.
     ///
-    /// An array of a tensor extension type keeps its shape in its field, so give that to [`try_new`](Self::try_new).
-    /// Here a fixed one would read as flat vectors.
+    /// # Errors
+    /// A tensor extension type keeps its shape in its field, so its array must go to [`try_new`](Self::try_new).
+    /// So must any fixed-size list of plain values, which cannot be told from the storage of a fixed tensor.
     pub fn from_arrow(array: &dyn Array) -> Result<Self> {
-        Self::try_new(&Field::new("", array.data_type().clone(), true), array)
+        let field = Field::new("", array.data_type().clone(), true);
+        ensure!(
+            !is_shapeless(&field),
+            Type,
+            "a fixed-size list may be the storage of tensors of any shape; give it to try_new with its field"
+        );
+        Self::try_new(&field, array)
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Resources {
     /// Threads that compute [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// Memory for shuffling, sorting, joining and grouping, such as 512MB; the rest goes to disk
+    /// Memory for shuffling, sorting, joining and grouping, such as 512MB; the rest goes to disk [default: 3/4 of all]
     #[arg(long, global = true, value_name = "SIZE", value_parser = tensorcol::io::parse_size)]
     memory_limit: Option<usize>,
     /// Run the job on the cluster of this scheduler

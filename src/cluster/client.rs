@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use datafusion::catalog::Session;
 use datafusion::common::internal_err;
 use datafusion::common::tree_node::TreeNode;
@@ -25,6 +24,7 @@ use super::exchange::planned;
 use super::job::Job;
 use super::link::Link;
 use crate::sql::copy::{Write, count_batch};
+use crate::sql::forward::forward;
 use crate::sql::in_order::is_whole;
 use crate::sql::operator::{Operator, Plan, Stage, with_inputs};
 use crate::sql::scan::Scan;
@@ -126,9 +126,8 @@ fn needs_client(plan: &Plan) -> bool {
 #[derive(Debug)]
 struct ClusterPlanner(Arc<dyn QueryPlanner + Send + Sync>);
 
-#[async_trait]
-impl QueryPlanner for ClusterPlanner {
-    async fn create_physical_plan(&self, plan: &LogicalPlan, session: &dyn Session) -> Result<Plan> {
+impl ClusterPlanner {
+    async fn plan(&self, plan: &LogicalPlan, session: &dyn Session) -> Result<Plan> {
         // A view is planned while the query around it is, and leaves with that.
         let is_inner = session.config().get_extension::<Cluster>().is_some();
         let is_nothing = matches!(plan, LogicalPlan::EmptyRelation(_)) && plan.schema().fields().is_empty();
@@ -138,6 +137,10 @@ impl QueryPlanner for ClusterPlanner {
         let physical = self.0.create_physical_plan(plan, &state).await?;
         if matches!(plan, LogicalPlan::Explain(_)) { Ok(physical) } else { cluster.place(physical, true) }
     }
+}
+
+impl QueryPlanner for ClusterPlanner {
+    forward!(ClusterPlanner, create_physical_plan = plan);
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -29,6 +29,7 @@ use super::link::{Greeting, MESSAGE_BYTES, PATIENCE, SILENCE, stop_signal};
 use super::slots::Recounted;
 use crate::Result;
 use crate::sql::codec::RELEASE;
+use crate::sql::forward::forward;
 
 /// A job is looked at after a tenth of the time that it has taken, within these bounds.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(100));
@@ -141,54 +142,56 @@ fn admit(executor: Option<&ExecutorRegistration>) -> Result<(), Status> {
     }
 }
 
+type Statuses = BoxStream<'static, Result<wire::GetJobStatusResult, Status>>;
+
+impl Front {
+    async fn greet(&self, _: Request<wire::CreateUpdateSessionParams>) -> Answer<wire::CreateUpdateSessionResult> {
+        let greeting = Greeting { release: RELEASE.into(), slots: self.slots().await };
+        let session_id = serde_json::to_string(&greeting).map_err(|error| Status::internal(error.to_string()))?;
+        Ok(Response::new(wire::CreateUpdateSessionResult { session_id }))
+    }
+
+    async fn register(&self, request: Request<wire::RegisterExecutorParams>) -> Answer<wire::RegisterExecutorResult> {
+        admit(request.get_ref().metadata.as_ref())?;
+        self.0.register_executor(request).await
+    }
+
+    async fn hear(&self, request: Request<wire::HeartBeatParams>) -> Answer<wire::HeartBeatResult> {
+        admit(request.get_ref().metadata.as_ref())?;
+        self.0.heart_beat_from_executor(request).await
+    }
+
+    async fn run(&self, request: Request<wire::ExecuteQueryParams>) -> Answer<Statuses> {
+        let job = match self.0.execute_query(request).await?.into_inner().result {
+            Some(execute_query_result::Result::Success(accepted)) => accepted.job_id,
+            refusal => return Err(Status::invalid_argument(format!("{refusal:?}"))),
+        };
+        let (client, mut answers) = mpsc::channel(1);
+        tokio::spawn(self.clone().accompany(job.into(), client));
+        Ok(Response::new(stream::poll_fn(move |context| answers.poll_recv(context)).boxed()))
+    }
+}
+
 /// Implements the service. The calls that are listed go to Ballista as they are.
 macro_rules! serve {
     ($($call:ident($request:ident) -> $answer:ident;)+) => {
-        #[async_trait::async_trait]
-        impl SchedulerGrpc for Front {
-            type ExecuteQueryPushStream = BoxStream<'static, Result<wire::GetJobStatusResult, Status>>;
-
-            async fn create_update_session(
-                &self,
-                _: Request<wire::CreateUpdateSessionParams>,
-            ) -> Answer<wire::CreateUpdateSessionResult> {
-                let greeting = Greeting { release: RELEASE.into(), slots: self.slots().await };
-                let session_id = serde_json::to_string(&greeting).map_err(|error| Status::internal(error.to_string()))?;
-                Ok(Response::new(wire::CreateUpdateSessionResult { session_id }))
-            }
-
-            async fn register_executor(
-                &self,
-                request: Request<wire::RegisterExecutorParams>,
-            ) -> Answer<wire::RegisterExecutorResult> {
-                admit(request.get_ref().metadata.as_ref())?;
-                self.0.register_executor(request).await
-            }
-
-            async fn heart_beat_from_executor(
-                &self,
-                request: Request<wire::HeartBeatParams>,
-            ) -> Answer<wire::HeartBeatResult> {
-                admit(request.get_ref().metadata.as_ref())?;
-                self.0.heart_beat_from_executor(request).await
-            }
-
-            async fn execute_query_push(
-                &self,
-                request: Request<wire::ExecuteQueryParams>,
-            ) -> Answer<Self::ExecuteQueryPushStream> {
-                let job = match self.0.execute_query(request).await?.into_inner().result {
-                    Some(execute_query_result::Result::Success(accepted)) => accepted.job_id,
-                    refusal => return Err(Status::invalid_argument(format!("{refusal:?}"))),
-                };
-                let (client, mut answers) = mpsc::channel(1);
-                tokio::spawn(self.clone().accompany(job.into(), client));
-                Ok(Response::new(stream::poll_fn(move |context| answers.poll_recv(context)).boxed()))
-            }
-
+        impl Front {
             $(async fn $call(&self, request: Request<wire::$request>) -> Answer<wire::$answer> {
                 SchedulerGrpc::$call(&self.0, request).await
             })+
+        }
+
+        impl SchedulerGrpc for Front {
+            type ExecuteQueryPushStream = Statuses;
+
+            forward!(Front, create_update_session<>(request: Request<wire::CreateUpdateSessionParams>)
+                -> Answer<wire::CreateUpdateSessionResult> = greet);
+            forward!(Front, register_executor<>(request: Request<wire::RegisterExecutorParams>)
+                -> Answer<wire::RegisterExecutorResult> = register);
+            forward!(Front, heart_beat_from_executor<>(request: Request<wire::HeartBeatParams>)
+                -> Answer<wire::HeartBeatResult> = hear);
+            forward!(Front, execute_query_push<>(request: Request<wire::ExecuteQueryParams>) -> Answer<Statuses> = run);
+            $(forward!(Front, $call<>(request: Request<wire::$request>) -> Answer<wire::$answer> = $call);)+
         }
     };
 }

@@ -1,13 +1,13 @@
 //! Element-wise operations of two or three columns, with NumPy's broadcasting and type promotion.
 
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{ArrowNativeType, ArrowNativeTypeOp, DataType, Decimal128Type};
 
 use super::blocks::promoted;
 use super::broadcast::{elementwise, zip};
 use super::convert::{to_dense, without_zeros};
 use super::stored::at_stored_entries;
-use crate::array::convert::{nonzero, pack, round_to, to_dtype, zeros};
+use crate::array::convert::{narrow, nonzero, one_nan, pack, to_dtype, zeros};
 use crate::array::element::{Element, Number, slice, with_float, with_integer, with_number};
 use crate::array::gather::take_values;
 use crate::error::named;
@@ -24,6 +24,8 @@ enum Binary {
     Power,
     Greater,
     Less,
+    Equal,
+    NotEqual,
 }
 
 macro_rules! binary_kernels {
@@ -54,6 +56,10 @@ binary_kernels! {
     greater => Greater;
     /// `a < b`, as booleans.
     less => Less;
+    /// `a == b` for each element, as booleans. Text compares with text.
+    eq => Equal;
+    /// `a != b` for each element, as booleans. NaN differs from everything.
+    ne => NotEqual;
 }
 
 /// Limits each element to the range from `low` to `high`, like `numpy.clip`.
@@ -104,10 +110,33 @@ pub(super) fn wide_integers(values: &ArrayRef) -> Result<ArrayRef> {
 
 impl Binary {
     fn compares(self) -> bool {
-        matches!(self, Self::Greater | Self::Less)
+        matches!(self, Self::Greater | Self::Less) || self.tests_equality()
+    }
+
+    fn tests_equality(self) -> bool {
+        matches!(self, Self::Equal | Self::NotEqual)
+    }
+
+    /// With the operands of `Less` swapped.
+    fn compare<T: Copy + PartialOrd>(self, a: &[T], b: &[T], total: usize) -> ArrayRef {
+        let negated = self == Self::NotEqual;
+        match self.tests_equality() {
+            true => pack(&zip(a, b, total, |a, b| u8::from((a == b) != negated))),
+            false => pack(&zip(a, b, total, |a, b| u8::from(a > b))),
+        }
+    }
+
+    fn compare_texts(self, a: &ArrayRef, b: &ArrayRef, total: usize) -> Result<ArrayRef> {
+        let (a, b) = (to_dtype(a, DType::Bytes)?, to_dtype(b, DType::Bytes)?);
+        let (a, b) = (a.as_binary::<i32>(), b.as_binary::<i32>());
+        let same = |at: usize| a.value(at % a.len()) == b.value(at % b.len());
+        Ok(bool::into_array((0..total).map(|at| same(at) == (self == Self::Equal)).collect()))
     }
 
     fn apply(self, a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
+        if self.tests_equality() && a.dtype().is_text() && b.dtype().is_text() {
+            return elementwise(&[a, b], &|texts, total| self.compare_texts(&texts[0], &texts[1], total));
+        }
         let dtype = match (self, a.dtype().require_number()?.promote(b.dtype().require_number()?)?) {
             (Self::Subtract, DType::Bool) => bail!(Type, "booleans cannot be subtracted; cast them to integers first"),
             (Self::Divide, dtype) => dtype.mean_type(),
@@ -142,6 +171,7 @@ impl Binary {
         let (sparse, other) = if a.is_sparse() { (a, b) } else { (b, a) };
         match self {
             Self::Divide | Self::Power if b.is_sparse() => return Err(fills_in()),
+            Self::Equal if other.is_sparse() => return Err(fills_in()),
             _ if other.is_sparse() => return without_zeros(&at_stored_entries([a, b], operation)?),
             Self::Add | Self::Subtract if other.ty.rank() < sparse.ty.rank() => return Err(fills_in()),
             Self::Add | Self::Subtract => {
@@ -163,13 +193,10 @@ impl Binary {
     }
 
     fn on_values(self, a: &ArrayRef, b: &ArrayRef, total: usize, dtype: DType, exact: bool) -> Result<ArrayRef> {
-        fn greater<T: Copy + PartialOrd>(a: &[T], b: &[T], total: usize) -> ArrayRef {
-            pack(&zip(a, b, total, |a, b| u8::from(a > b)))
-        }
         let (a, b) = if self == Self::Less { (b, a) } else { (a, b) };
         if exact {
             let (a, b) = (wide_integers(a)?, wide_integers(b)?);
-            return Ok(greater(
+            return Ok(self.compare(
                 a.as_primitive::<Decimal128Type>().values(),
                 b.as_primitive::<Decimal128Type>().values(),
                 total,
@@ -182,22 +209,28 @@ impl Binary {
                 $T::into_array(zip(slice::<$T>(&a), slice::<$T>(&b), total, $apply))
             };
         }
+        macro_rules! arithmetic {
+            ($apply:ident) => {
+                with_integer!(working, T => each!(T, T::$apply),
+                float => with_float!(float, T => each!(T, |a: T, b: T| one_nan(a.$apply(b)))))
+            };
+        }
         let result = match self {
-            Self::Greater | Self::Less => {
-                return Ok(with_number!(working, T => greater(slice::<T>(&a), slice(&b), total)));
+            Self::Greater | Self::Less | Self::Equal | Self::NotEqual => {
+                return Ok(with_number!(working, T => self.compare(slice::<T>(&a), slice(&b), total)));
             }
-            Self::Add => with_number!(working, T => each!(T, T::add_wrapping)),
-            Self::Subtract => with_number!(working, T => each!(T, T::sub_wrapping)),
-            Self::Multiply => with_number!(working, T => each!(T, T::mul_wrapping)),
-            Self::Divide => with_float!(working, T => each!(T, |a, b| a / b)),
+            Self::Add => arithmetic!(add_wrapping),
+            Self::Subtract => arithmetic!(sub_wrapping),
+            Self::Multiply => arithmetic!(mul_wrapping),
+            Self::Divide => with_float!(working, T => each!(T, |a: T, b: T| one_nan(a / b))),
             Self::Maximum => with_number!(working, T => each!(T, larger)),
             Self::Minimum => with_number!(working, T => each!(T, smaller)),
             Self::Power => {
                 with_integer!(working, T => each!(T, |base, exponent| wrapping_power(base, exponent.as_usize())),
-                float => with_float!(float, T => each!(T, T::powf)))
+                float => with_float!(float, T => each!(T, |a: T, b: T| one_nan(a.powf(b)))))
             }
         };
-        round_to(result, dtype)
+        narrow(result, dtype)
     }
 }
 

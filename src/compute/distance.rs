@@ -1,5 +1,7 @@
 //! Similarity and distance between whole tensors, and the dot-product loop.
 
+use std::collections::BTreeMap;
+
 use num_traits::AsPrimitive;
 
 use super::arithmetic::{divide, multiply, subtract};
@@ -116,23 +118,22 @@ fn is_safe(squares: f64) -> bool {
 /// The same measures for zero, tiny, huge and NaN vectors, which are scaled first.
 #[cold]
 fn with_care<T: AsPrimitive<f64>>(x: &[T], y: &[T], measure: Measure) -> f64 {
-    fn length(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    /// The largest size among the values, and their length in units of that.
+    fn length(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
         let scale = values.clone().map(f64::abs).fold(0.0, super::arithmetic::larger);
-        if scale == 0.0 || !scale.is_finite() {
-            scale
-        } else {
-            scale * values.map(|value| (value / scale).powi(2)).sum::<f64>().sqrt()
-        }
+        let is_ordinary = scale != 0.0 && scale.is_finite();
+        (scale, if is_ordinary { values.map(|value| (value / scale).powi(2)).sum::<f64>().sqrt() } else { 1.0 })
     }
     let (x, y) = (x.iter().map(|x| x.as_()), y.iter().map(|y| y.as_()));
     if measure == Measure::Distance {
-        return length(x.zip(y).map(|(x, y)| x - y));
+        let (scale, units) = length(x.zip(y).map(|(x, y)| x - y));
+        return scale * units;
     }
-    let (length_x, length_y) = (length(x.clone()), length(y.clone()));
-    if length_x * length_y.signum() == 0.0 || length_y * length_x.signum() == 0.0 {
+    let ((scale_x, units_x), (scale_y, units_y)) = (length(x.clone()), length(y.clone()));
+    if scale_x * scale_y.signum() == 0.0 || scale_y * scale_x.signum() == 0.0 {
         return 0.0;
     }
-    x.zip(y).map(|(x, y)| (x / length_x) * (y / length_y)).sum::<f64>().clamp(-1.0, 1.0)
+    (x.zip(y).map(|(x, y)| (x / scale_x) * (y / scale_y)).sum::<f64>() / (units_x * units_y)).clamp(-1.0, 1.0)
 }
 
 fn sparse(a: &TensorArray, b: &TensorArray, measure: Measure) -> Result<TensorArray> {
@@ -148,15 +149,41 @@ fn sparse(a: &TensorArray, b: &TensorArray, measure: Measure) -> Result<TensorAr
         Ok::<_, crate::Error>(flatten(&column)?.astype(DType::Float64)?.into_owned())
     };
     let (a, b) = (vector(a)?, vector(b)?);
+    let (result, extreme_a, extreme_b) = (sparse_vectors(&a, &b, measure)?, extreme_rows(&a)?, extreme_rows(&b)?);
+    let is_extreme = |row: &usize| extreme_a[own_row(&a, *row)] || extreme_b[own_row(&b, *row)];
+    let mut measures = result.values::<f64>()?.to_vec();
+    for row in result.valid_rows().filter(is_extreme) {
+        let mut pairs = BTreeMap::<usize, [f64; 2]>::new();
+        for (side, column) in [&a, &b].into_iter().enumerate() {
+            let values = column.values::<f64>()?;
+            for (index, entry) in column.entries(own_row(column, row)) {
+                pairs.entry(index).or_default()[side] = values[entry];
+            }
+        }
+        let (x, y): (Vec<_>, Vec<_>) = pairs.into_values().map(|[x, y]| (x, y)).unzip();
+        measures[row] = with_care(&x, &y, measure);
+    }
+    result.with_values(f64::into_array(measures))
+}
+
+/// Which rows have an element whose square may overflow or underflow.
+fn extreme_rows(vectors: &TensorArray) -> Result<Vec<bool>> {
+    let values = vectors.values::<f64>()?;
+    let is_extreme =
+        |found: bool, value: &f64| found | (value.abs() > 1e140) | ((value.abs() < 1e-140) & (*value != 0.0));
+    Ok((0..vectors.len).map(|row| values[vectors.span(row)].iter().fold(false, is_extreme)).collect())
+}
+
+fn sparse_vectors(a: &TensorArray, b: &TensorArray, measure: Measure) -> Result<TensorArray> {
     match (measure, a.is_sparse(), b.is_sparse()) {
-        (Measure::Distance, true, true) => return norm(&subtract(&a, &b)?, None, &[], false),
-        (Measure::Distance, true, false) => return distance_to_dense(&a, &b),
-        (Measure::Distance, ..) => return distance_to_dense(&b, &a),
+        (Measure::Distance, true, true) => return norm(&subtract(a, b)?, None, &[], false),
+        (Measure::Distance, true, false) => return distance_to_dense(a, b),
+        (Measure::Distance, ..) => return distance_to_dense(b, a),
         (Measure::Cosine, ..) => {}
     }
-    let lengths = multiply(&norm(&a, None, &[], false)?, &norm(&b, None, &[], false)?)?;
+    let lengths = multiply(&norm(a, None, &[], false)?, &norm(b, None, &[], false)?)?;
     let divisors = lengths.map_values(|length: f64| if length == 0.0 { 1.0 } else { length })?;
-    divide(&matmul(&a, &b)?, &divisors)?.map_values(|cosine: f64| cosine.clamp(-1.0, 1.0))
+    divide(&matmul(a, b)?, &divisors)?.map_values(|cosine: f64| cosine.clamp(-1.0, 1.0))
 }
 
 /// Between `float64` vectors. The unstored entries add what is left of the dense vector's squares, which are summed once.

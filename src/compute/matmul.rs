@@ -13,7 +13,7 @@ use super::convert::{to_dense, without_zeros};
 use super::distance::sum_terms;
 use super::slice::{expand_dims, squeeze};
 use crate::array::convert::{round_to, to_dtype};
-use crate::array::element::{Number, slice, vectorized, with_float, with_integer, with_number};
+use crate::array::element::{Number, dispatch, slice, vectorized, with_float};
 use crate::array::sparse::SparseRows;
 use crate::array::{Frame, prefetch, valid_in_all};
 use crate::error::named;
@@ -21,10 +21,20 @@ use crate::limits::check_expansion;
 use crate::types::{Dims, Shape, Shown, shape};
 use crate::{DType, Indices, Result, TensorArray, TensorType};
 
+macro_rules! with_working {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        dispatch!($dtype, $T => $body, [Int64: i64, UInt64: u64], float => with_float!(float, $T => $body))
+    };
+}
+
 /// Like `numpy.dot`: the inner product of vectors, and in general a sum over the last axis of `a` and the last but one of `b`.
+/// Integers widen to 64 bits.
 pub fn dot(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
     named("dot", || match (a.ty.rank(), b.ty.rank()) {
-        (0, _) | (_, 0) => multiply(a, b),
+        (0, _) | (_, 0) => {
+            let dtype = product_type(a, b)?;
+            multiply(&*a.astype(dtype)?, &*b.astype(dtype)?)
+        }
         (rank @ 2.., other @ 3..) => {
             let new: Vec<isize> = (rank - 1..rank + other - 2).map(|axis| axis as isize).collect();
             squeeze(&matmul(&expand_dims(&*a.as_dense()?, &new)?, b)?, &[-2])
@@ -33,11 +43,29 @@ pub fn dot(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
     })
 }
 
-/// Like `numpy.matmul`. With a sparse operand `b` has at most two axes; the product is sparse only if both are.
+/// Integers widen to 64 bits, as in a sum, where NumPy would wrap around.
+fn product_type(a: &TensorArray, b: &TensorArray) -> Result<DType> {
+    let dtype = a.dtype().require_number()?.promote(b.dtype().require_number()?)?;
+    Ok(if dtype.is_integer() { dtype.sum_type() } else { dtype })
+}
+
+/// The most terms that are added up one after another in `float32`. Rounding errors grow with their number.
+const RUN: usize = 1024;
+
+/// Like `numpy.matmul`, but integers widen to 64 bits.
+///
+/// With a sparse operand `b` has at most two axes; the product is sparse only if both are.
 pub fn matmul(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
     named("matmul", || {
-        let dtype = a.dtype().require_number()?.promote(b.dtype().require_number()?)?;
-        let working = if dtype == DType::Bool { DType::Int64 } else { dtype.working_type() };
+        let has_long_rows = |column: &TensorArray| {
+            column.is_sparse() && column.offsets().is_some_and(|rows| rows.lengths().any(|entries| entries > RUN))
+        };
+        let dtype = product_type(a, b)?;
+        let working = match dtype {
+            DType::Bool => DType::Int64,
+            _ if dtype.is_float() && (has_long_rows(a) || has_long_rows(b)) => DType::Float64,
+            _ => dtype.working_type(),
+        };
         let prepare = |column: &TensorArray| {
             let column =
                 if column.require_complete()?.is_sparse() { column.clone() } else { column.as_dense()?.into_owned() };
@@ -52,10 +80,11 @@ pub fn matmul(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
         );
         let product = match (a.is_sparse(), b.is_sparse()) {
             (false, false) => {
-                with_integer!(working, T => dense::<T>(&a, &b, by_loops), float => with_float!(float, T => dense::<T>(&a, &b, by_blocks)))
+                dispatch!(working, T => dense::<T>(&a, &b, by_loops), [Int64: i64, UInt64: u64],
+                float => with_float!(float, T => dense::<T>(&a, &b, by_blocks)))
             }
-            (true, true) => with_number!(working, T => both_sparse::<T>(&a, &b, &dims)),
-            _ => with_number!(working, T => one_sparse::<T>(&a, &b, &dims)),
+            (true, true) => with_working!(working, T => both_sparse::<T>(&a, &b, &dims)),
+            _ => with_working!(working, T => one_sparse::<T>(&a, &b, &dims)),
         }?;
         product.with_values(round_to(product.flat_values().clone(), dtype)?)
     })
@@ -114,7 +143,18 @@ fn by_blocks<T: Number + LinalgScalar>(a: &[T], b: &[T], out: &mut [T], sizes @ 
     {
         return general_mat_mul(T::ONE, &a, &b, T::ZERO, &mut out);
     }
-    by_loops(a, b, out, sizes);
+    if k <= RUN || n == 1 {
+        return by_loops(a, b, out, sizes);
+    }
+    // With as many runs as terms in each, neither sum is long.
+    let (run, mut part) = (k.isqrt().max(RUN / 4), vec![T::ZERO; n]);
+    for (line, out) in a.chunks_exact(k).zip(out.chunks_exact_mut(n)) {
+        for (line, b) in line.chunks(run).zip(b.chunks(run * n)) {
+            part.fill(T::ZERO);
+            by_loops(line, b, &mut part, [1, line.len(), n]);
+            out.iter_mut().zip(&part).for_each(|(sum, &part)| *sum = sum.add_wrapping(part));
+        }
+    }
 }
 
 fn dense<T: Number>(a: &TensorArray, b: &TensorArray, product: Product<T>) -> Result<TensorArray> {

@@ -50,7 +50,7 @@ mod unary;
 mod union;
 
 pub use aggregate::reduce_rows;
-pub use arithmetic::{add, clip, divide, greater, less, maximum, minimum, multiply, power, select, subtract};
+pub use arithmetic::{add, clip, divide, eq, greater, less, maximum, minimum, multiply, ne, power, select, subtract};
 pub use compare::{allclose, equal, hash_rows, identical};
 pub use convert::{cast, convert, fill_null, full, sparse_from_parts, to_dense, to_ragged, to_sparse};
 pub use distance::{cosine_similarity, l2_distance};

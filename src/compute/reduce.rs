@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use arrow::array::ArrayRef;
+use arrow::array::{ArrayRef, AsArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 
 use super::blocks::each_block;
 use super::reindex::{Pick, reindex};
@@ -14,7 +15,7 @@ use crate::array::gather::take_values;
 use crate::array::sparse::SparseRows;
 use crate::error::named;
 use crate::types::{Dims, Shape, Shown, shape};
-use crate::{Offsets, Result, TensorArray, TensorType};
+use crate::{DType, Offsets, Result, TensorArray, TensorType};
 
 /// A way to make one value out of many, with NumPy's result types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,9 +27,9 @@ pub enum Reduction {
     Prod,
     /// NaN if there are no elements.
     Mean,
-    /// An empty dense axis is an error, and an empty list gives the highest finite value.
+    /// An empty dense axis is an error, and an empty list gives null.
     Min,
-    /// An empty dense axis is an error, and an empty list gives the lowest finite value.
+    /// An empty dense axis is an error, and an empty list gives null.
     Max,
     /// The standard deviation.
     Std {
@@ -50,7 +51,34 @@ pub enum Reduction {
 /// Sparse tensors stay sparse unless every axis goes. Across lists of unequal length, each position is reduced over
 /// the lists that have it, as in TensorFlow.
 pub fn reduce(tensors: &TensorArray, reduction: Reduction, axes: &[isize], keepdims: bool) -> Result<TensorArray> {
-    named("reduce", || fold_axes(tensors, Fold::Plain(reduction), axes, keepdims))
+    named("reduce", || {
+        let result = fold_axes(tensors, Fold::Plain(reduction), axes, keepdims)?;
+        if !matches!(reduction, Reduction::Min | Reduction::Max) || !has_empty_list(tensors) {
+            return Ok(result);
+        }
+        let falses = tensors.with_values(zeros(DType::Bool, tensors.flat_values().len())?)?;
+        without_extremes(result, &fold_axes(&falses, Fold::Plain(Reduction::All), axes, keepdims)?)
+    })
+}
+
+fn has_empty_list(tensors: &TensorArray) -> bool {
+    tensors.lists().is_some_and(|(offsets, items)| {
+        offsets.lengths().enumerate().any(|(row, length)| length == 0 && !tensors.is_null(row)) || has_empty_list(items)
+    })
+}
+
+/// Makes null what `empty` marks: elements of lists, and otherwise whole rows, whose elements all come from one list.
+fn without_extremes(mut extremes: TensorArray, empty: &TensorArray) -> Result<TensorArray> {
+    let marks = empty.flat_values().as_boolean();
+    if extremes.lists().is_some() {
+        let is_shown = |row| std::iter::repeat_n(!empty.is_null(row), empty.span(row).len());
+        let shown = marks.values() & &(0..empty.len).flat_map(is_shown).collect::<BooleanBuffer>();
+        return extremes.with_values(arrow::compute::nullif(extremes.flat_values(), &shown.into())?);
+    }
+    let is_valid = |row| !extremes.is_null(row) && empty.span(row).take(1).all(|first| !marks.value(first));
+    extremes.nulls =
+        Some((0..extremes.len).map(is_valid).collect::<NullBuffer>()).filter(|nulls| nulls.null_count() > 0);
+    Ok(extremes)
 }
 
 macro_rules! shorthands {
@@ -64,7 +92,7 @@ macro_rules! shorthands {
 
 shorthands!(sum => Sum, mean => Mean, min => Min, max => Max);
 
-/// Like `numpy.linalg.norm`. With no `order` it is the Euclidean norm over any axes.
+/// Like `numpy.linalg.norm`. With no `order` it is the Euclidean norm over any axes. That of nothing is 0.
 ///
 /// With one, it is a vector norm over one axis, or over two the matrix norm of order 1, -1 or either infinity.
 pub fn norm(tensors: &TensorArray, order: Option<f64>, axes: &[isize], keepdims: bool) -> Result<TensorArray> {
@@ -73,7 +101,7 @@ pub fn norm(tensors: &TensorArray, order: Option<f64>, axes: &[isize], keepdims:
         (Some(order), &[rows, columns]) if order.abs() == 1.0 || order.is_infinite() => {
             let summed = if order.is_infinite() { columns } else { rows };
             let sums = fold_axes(tensors, Fold::Norm(1.0), &[summed as isize], true)?;
-            reduce(&sums, if order > 0.0 { Reduction::Max } else { Reduction::Min }, axes, keepdims)
+            fold_axes(&sums, Fold::Norm(f64::INFINITY.copysign(order)), axes, keepdims)
         }
         (Some(order), found) => bail!(
             Value,
@@ -83,7 +111,8 @@ pub fn norm(tensors: &TensorArray, order: Option<f64>, axes: &[isize], keepdims:
     })
 }
 
-fn fold_axes(tensors: &TensorArray, fold: Fold, axes: &[isize], keepdims: bool) -> Result<TensorArray> {
+/// An empty list has a placeholder for its minimum or maximum here.
+pub(super) fn fold_axes(tensors: &TensorArray, fold: Fold, axes: &[isize], keepdims: bool) -> Result<TensorArray> {
     let (ty, rank) = (&tensors.require_complete()?.ty, tensors.ty.rank());
     let axes = shape::axes_or_all(axes, ty.dims())?;
     let gone: Vec<bool> = (0..rank).map(|axis| axes.contains(&axis)).collect();

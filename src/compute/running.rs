@@ -197,6 +197,7 @@ impl Running {
             let float = cast_slice::<u64, f64>(&[*total])[0];
             *total = match self.reduction {
                 _ if count == 0.0 => 0,
+                Reduction::Std { .. } if !float.is_finite() => cast(f64::NAN),
                 Reduction::Std { ddof } => cast((extra / (count - ddof as f64).max(0.0)).sqrt()),
                 Reduction::Mean => cast((float + extra) / count),
                 Reduction::Sum if self.wide.is_float() => cast(float + extra),

@@ -131,11 +131,10 @@ impl Fold {
             }
             Self::Plain(Reduction::Std { ddof }) => f64::into_array(deviations(slice(&floats()?), segments, ddof)),
             Self::Plain(reduction @ (Reduction::Min | Reduction::Max)) => with_number!(working, T => {
-                let (lowest, highest) = if input == DType::Float16 { (half::f16::MIN.as_(), half::f16::MAX.as_()) } else { (T::MIN, T::MAX) };
-                let (low, high) = if working.is_float() { (f64::NEG_INFINITY as T, f64::INFINITY as T) } else { (lowest, highest) };
+                let (low, high) = (f64::NEG_INFINITY as T, f64::INFINITY as T);
                 T::into_array(match reduction {
-                    Reduction::Max => fold(slice::<T>(&values), segments, low, |x| x, larger, |found, count| if count == 0 { lowest } else { found }),
-                    _ => fold(slice::<T>(&values), segments, high, |x| x, smaller, |found, count| if count == 0 { highest } else { found }),
+                    Reduction::Max => fold(slice::<T>(&values), segments, low, |x| x, larger, |found, _| found),
+                    _ => fold(slice::<T>(&values), segments, high, |x| x, smaller, |found, _| found),
                 })
             }),
             Self::Plain(reduction @ (Reduction::ArgMax | Reduction::ArgMin)) => {
@@ -300,12 +299,20 @@ fn euclidean<T: AsPrimitive<f64>>(values: &[T], segments: Cuts) -> Vec<f64> {
 }
 
 fn norms(values: &[f64], segments: Cuts, order: f64) -> Vec<f64> {
+    let unless_empty = |norm: f64, count: usize| if count == 0 { 0.0 } else { norm };
     match order {
         f64::INFINITY => fold(values, segments, 0.0, f64::abs, larger, |found, _| found),
-        f64::NEG_INFINITY => fold(values, segments, f64::INFINITY, f64::abs, smaller, |found, _| found),
+        f64::NEG_INFINITY => fold(values, segments, f64::INFINITY, f64::abs, smaller, unless_empty),
         0.0 => fold(values, segments, 0.0, |x| f64::from(x != 0.0), |a, b| a + b, |count, _| count),
         1.0 => fold(values, segments, 0.0, f64::abs, |a, b| a + b, |sum, _| sum),
-        _ => fold(values, segments, 0.0, |x| x.abs().powf(order), |a, b| a + b, |sum, _| sum.powf(order.recip())),
+        _ => fold(
+            values,
+            segments,
+            0.0,
+            |x| x.abs().powf(order),
+            |a, b| a + b,
+            |sum: f64, count| unless_empty(sum.powf(order.recip()), count),
+        ),
     }
 }
 

@@ -6,7 +6,8 @@ use arrow::array::ArrayRef;
 use arrow::datatypes::ArrowNativeTypeOp;
 
 use super::arithmetic::{divide, is_nan, subtract};
-use super::reduce::{Reduction, norm, reduce};
+use super::reduce::{Reduction, fold_axes, norm, reduce};
+use super::segments::Fold;
 use crate::array::convert::{pack, round_to, to_dtype};
 use crate::array::element::{Element, Number, slice, vectorized, with_float, with_integer, with_number};
 use crate::error::named;
@@ -155,7 +156,7 @@ pub fn softmax(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
         tensors.ty.refuse_sparse()?;
         let axes = if axes.is_empty() { &[-1] } else { axes };
         in_floats(tensors, axes, |floats| {
-            let raised = exp(&subtract(floats, &reduce(floats, Reduction::Max, axes, true)?)?)?;
+            let raised = exp(&subtract(floats, &fold_axes(floats, Fold::Plain(Reduction::Max), axes, true)?)?)?;
             divide(&raised, &reduce(&raised, Reduction::Sum, axes, true)?)
         })
     })
@@ -166,7 +167,15 @@ pub fn normalize(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
     named("normalize", || {
         let whole = shape::axes_or_all(axes, tensors.ty.dims())?.len() == tensors.ty.rank();
         in_floats(tensors, axes, |floats| {
-            let lengths = norm(floats, None, axes, !whole)?;
+            let (mut floats, mut lengths) = (Cow::Borrowed(floats), norm(floats, None, axes, !whole)?);
+            if !are_ordinary(&lengths)? {
+                let largest = dense(fold_axes(&floats, Fold::Norm(f64::INFINITY), axes, !whole)?)?;
+                // Dividing by a power of two is exact, so it changes nothing for the ordinary rows.
+                let scales = with_float!(largest.dtype(), T => largest.map_values(|size: T| power_of_two_near(size.into()) as T))?;
+                floats = Cow::Owned(divide(&floats, &scales)?);
+                lengths = norm(&floats, None, axes, !whole)?;
+            }
+            let floats = &*floats;
             if whole {
                 return floats.with_values(with_float!(floats.dtype(), T => {
                     let (values, lengths) = (slice::<T>(floats.flat_values()), slice::<T>(lengths.flat_values()));
@@ -180,7 +189,7 @@ pub fn normalize(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
                     T::into_array(out)
                 }));
             }
-            let lengths = if lengths.is_sparse() { super::to_dense(&lengths)? } else { lengths };
+            let lengths = dense(lengths)?;
             let divisors = map(&lengths, lengths.dtype(), |values, dtype| {
                 Ok(
                     with_float!(dtype, T => T::into_array(each(values, |length: T| if length == 0.0 { 1.0 } else { length }))),
@@ -189,4 +198,19 @@ pub fn normalize(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
             divide(floats, &divisors)
         })
     })
+}
+
+fn dense(tensors: TensorArray) -> Result<TensorArray> {
+    if tensors.is_sparse() { super::to_dense(&tensors) } else { Ok(tensors) }
+}
+
+/// Whether Euclidean lengths are clear of overflow and underflow. A length of 0 may be the latter.
+fn are_ordinary(lengths: &TensorArray) -> Result<bool> {
+    let lengths = to_dtype(lengths.flat_values(), DType::Float64)?;
+    Ok(slice::<f64>(&lengths).iter().all(|length| (1e-30..1e30).contains(length)))
+}
+
+fn power_of_two_near(size: f64) -> f64 {
+    const EXPONENT: u64 = 0x7ff << 52;
+    if size > 0.0 && size.is_finite() { f64::from_bits(size.to_bits() & EXPONENT).max(f64::MIN_POSITIVE) } else { 1.0 }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::iter::FusedIterator;
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
@@ -27,6 +28,8 @@ struct Plan {
     rank: usize,
     world_size: usize,
     drop_last: bool,
+    /// The distance between the numbers of the batches that are read.
+    step: usize,
     prefetch_bytes: usize,
 }
 
@@ -40,8 +43,26 @@ impl Plan {
         }
     }
 
+    /// The same for every shard, since a training step waits for all of them.
     fn batches(&self) -> usize {
-        self.rows().div_ceil(self.size)
+        let longest = if self.drop_last { self.rows() } else { self.dataset.len().div_ceil(self.world_size) };
+        longest.div_ceil(self.size)
+    }
+
+    /// A shard that is a row short leaves a row for each batch that is still to come.
+    fn rows_of(&self, batch: usize) -> Range<usize> {
+        let start = |batch: usize| batch.saturating_mul(self.size).min(self.rows() + batch - self.batches());
+        start(batch)..start(batch + 1)
+    }
+
+    fn check(&self) -> Result<()> {
+        let (rows, shards, batches) = (self.dataset.len(), self.world_size, self.batches());
+        ensure!(
+            rows / shards >= batches,
+            Value,
+            "{rows} rows cannot give each of {shards} shards {batches} batches that are not empty; use drop_last"
+        );
+        Ok(())
     }
 
     /// Hashed, since with `seed + epoch` runs with neighbouring seeds would share their orders.
@@ -60,9 +81,10 @@ impl Plan {
         let permutation = Permutation::try_new(self.order, self.epoch_seed(), self.dataset.len())?;
         // One window is in use while the next is read.
         let batches = (self.prefetch_bytes / 2 / self.dataset.row_bytes() / self.size).max(1);
-        let (rows, window) = (self.rows(), batches * self.size);
-        for start in (first_batch * self.size..rows).step_by(window) {
-            let places = (start..rows.min(start.saturating_add(window))).map(|row| row * self.world_size + self.rank);
+        let mut numbers = (first_batch..self.batches()).step_by(self.step).peekable();
+        while numbers.peek().is_some() {
+            let rows: Vec<usize> = numbers.by_ref().take(batches).flat_map(|batch| self.rows_of(batch)).collect();
+            let places = rows.into_iter().map(|row| row * self.world_size + self.rank);
             let fetched = self.dataset.fetch(places.map(|place| permutation.source(place)))?;
             if windows.send(Ok(fetched)).is_err() {
                 break;
@@ -91,7 +113,7 @@ impl Prefetcher {
         Ok(Self { windows: Some(receiver), thread: Some(thread), current: None })
     }
 
-    fn next_batch(&mut self, plan: &Plan) -> Result<RecordBatch> {
+    fn next_batch(&mut self, plan: &Plan, number: usize) -> Result<RecordBatch> {
         let (window, left) = match self.current.take() {
             Some(current) => current,
             None => {
@@ -101,7 +123,7 @@ impl Prefetcher {
                 (window, all)
             }
         };
-        let end = left.start + left.len().min(plan.size);
+        let end = left.start + plan.rows_of(number).len();
         let batch = plan.dataset.show(&window, left.start..end);
         self.current = (end < left.end).then_some((window, end..left.end));
         batch
@@ -115,7 +137,7 @@ impl Drop for Prefetcher {
     }
 }
 
-/// One epoch of [`Dataset::batches`]. Only the last batch may be short, and nothing follows an error.
+/// One epoch of [`Dataset::batches`]. Only the last two batches may be short, and nothing follows an error.
 ///
 /// A thread reads ahead from the first call of `next` until the last batch, an error or the drop.
 pub struct ShuffledBatches {
@@ -128,7 +150,18 @@ pub struct ShuffledBatches {
 impl ShuffledBatches {
     pub(super) fn new(dataset: Dataset, size: usize, seed: u64, epoch: u64) -> Self {
         let (order, prefetch_bytes) = (Order::default(), DEFAULT_PREFETCH_BYTES);
-        let plan = Plan { dataset, size, seed, epoch, order, rank: 0, world_size: 1, drop_last: false, prefetch_bytes };
+        let plan = Plan {
+            dataset,
+            size,
+            seed,
+            epoch,
+            order,
+            rank: 0,
+            world_size: 1,
+            drop_last: false,
+            step: 1,
+            prefetch_bytes,
+        };
         Self { plan, next_batch: 0, has_failed: false, prefetcher: None }
     }
 
@@ -139,12 +172,23 @@ impl ShuffledBatches {
     }
 
     /// Only the rows of one of `world_size` workers. Shards are disjoint and complete, and differ by one row at most.
+    /// All have as many batches, which [`check`](Self::check) may refuse.
     pub fn with_shard(self, rank: usize, world_size: usize) -> Result<Self> {
         ensure!(rank < world_size, Value, "expected a rank below the world size {world_size}, but got {rank}");
         Ok(self.changed(|plan| (plan.rank, plan.world_size) = (rank, world_size)))
     }
 
-    /// Leaves out the rows that do not fill a batch in every shard, so that all shards take as many steps.
+    /// Only every `step`-th batch, for one of that many readers of a shard. Each resumes at a batch of its own.
+    pub fn with_step(self, step: NonZeroUsize) -> Self {
+        self.changed(|plan| plan.step = step.get())
+    }
+
+    /// Fails, as the first batch would, if a batch of any shard would be empty.
+    pub fn check(&self) -> Result<()> {
+        self.plan.check()
+    }
+
+    /// Leaves out the rows that do not fill a batch in every shard.
     pub fn with_drop_last(self, drop_last: bool) -> Self {
         self.changed(|plan| plan.drop_last = drop_last)
     }
@@ -172,16 +216,16 @@ impl ShuffledBatches {
 
     /// How many batches are still to come.
     pub fn remaining(&self) -> usize {
-        if self.has_failed { 0 } else { self.plan.batches().saturating_sub(self.next_batch) }
+        if self.has_failed { 0 } else { self.plan.batches().saturating_sub(self.next_batch).div_ceil(self.plan.step) }
     }
 
     fn read(&mut self) -> Result<RecordBatch> {
         let mut prefetcher = match self.prefetcher.take() {
             Some(prefetcher) => prefetcher,
-            None => Prefetcher::start(self.plan.clone(), self.next_batch)?,
+            None => self.check().and_then(|()| Prefetcher::start(self.plan.clone(), self.next_batch))?,
         };
-        let batch = prefetcher.next_batch(&self.plan)?;
-        self.next_batch += 1;
+        let batch = prefetcher.next_batch(&self.plan, self.next_batch)?;
+        self.next_batch = self.next_batch.saturating_add(self.plan.step);
         self.prefetcher = (self.remaining() > 0).then_some(prefetcher);
         Ok(batch)
     }

@@ -60,9 +60,10 @@ pub fn call(name: &str, operands: impl IntoIterator<Item = Operand>) -> Result<(
 }
 
 fn across_rows(across: Across, tensors: &TensorArray) -> Result<TensorArray> {
-    match across {
-        Across::Stack => stack_rows(tensors),
-        Across::Concat => concat_rows(tensors),
-        Across::Reduce(reduction) => reduce_rows(tensors, reduction),
-    }
+    let joined = match across {
+        Across::Stack => stack_rows(tensors)?,
+        Across::Concat => concat_rows(tensors)?,
+        Across::Reduce(reduction) => return reduce_rows(tensors, reduction),
+    };
+    if tensors.valid_rows().next().is_some() { Ok(joined) } else { TensorArray::new_null(&joined.ty, 1) }
 }

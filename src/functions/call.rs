@@ -8,6 +8,7 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, FieldRef};
 
 use super::{Body, FunctionSpec};
+use crate::array::convert::with_one_nan;
 use crate::types::field::{Form, is_declared};
 use crate::{DType, Layout, Result, TensorArray, TensorList};
 
@@ -22,6 +23,14 @@ pub(crate) struct Argument {
 }
 
 impl Argument {
+    /// Whether it is a number or a plain list of numbers that stood in the query's text.
+    fn is_bare_numbers(&self) -> bool {
+        fn holds_numbers(data_type: &DataType) -> bool {
+            matches!(data_type, DataType::List(item) if holds_numbers(item.data_type())) || data_type.is_numeric()
+        }
+        self.is_bare && holds_numbers(self.field.data_type()) && !is_declared(&self.field)
+    }
+
     /// A rectangular list written in the query is a fixed tensor.
     pub(crate) fn tensors(&self) -> Result<TensorArray> {
         if self.field.data_type().is_null() {
@@ -83,7 +92,7 @@ impl Value {
     fn encode(self, name: &str) -> Result<(Field, ArrayRef)> {
         let tagged = |tensors: &TensorArray| tensors.encode((tensors.ty.rank() > 0).then_some(Form::Tagged));
         let array = match &self {
-            Self::Tensors(tensors) | Self::Labels(tensors, _) => tagged(tensors)?,
+            Self::Tensors(tensors) | Self::Labels(tensors, _) => with_one_nan(tagged(tensors)?),
             Self::Lists(tensors) => tensors.as_ragged(tensors.ty.rank())?.encode(None)?,
             Self::Groups(lists) => lists.encode(Form::Tagged)?,
             Self::Plain(array) => array.clone(),
@@ -102,11 +111,16 @@ impl FunctionSpec {
             // NULL means "not given" to tensor_ragged alone.
             let checked = if self.name == "tensor_ragged" { 1 } else { call.len() };
             let has_null = (0..checked).any(|position| call.is_untyped_null(position));
-            let result = body(call).and_then(|value| value.encode(self.name));
             if !has_null || self.name == "shuffle_key" {
-                return result;
+                return body(call)?.encode(self.name);
             }
-            // An untyped NULL has no shape, so it may leave the result without a type too.
+            // An untyped NULL has no shape, so it may leave the result without a type too. The rows must not decide.
+            let as_planned = |argument: &Argument| Argument {
+                array: argument.array.slice(0, usize::from(argument.is_constant)),
+                ..argument.clone()
+            };
+            let planned = Call { arguments: call.arguments.iter().map(as_planned).collect(), rows: None, ..*call };
+            let result = body(&planned).and_then(|value| value.encode(self.name));
             let field = result.map_or_else(|_| Field::new(self.name, DataType::Null, true), |typed| typed.0);
             let nulls = new_null_array(field.data_type(), call.rows.unwrap_or(0));
             Ok((field, nulls))
@@ -158,19 +172,16 @@ impl Call<'_> {
 
     /// Arguments among which a bare number takes the element type of the others, as a Python number does in NumPy.
     ///
-    /// With `must_fit` off, a number that the type cannot hold keeps its own.
+    /// Beside floats, so does a bare list of numbers. With `must_fit` off, a number that the type cannot hold keeps its own.
     pub(super) fn operands(&self, positions: std::ops::Range<usize>, must_fit: bool) -> Result<Vec<TensorArray>> {
-        let is_number = |position: usize| {
-            self.arguments[position].is_bare && self.arguments[position].field.data_type().is_numeric()
-        };
         let mut operands = positions.clone().map(|position| self.tensor(position)).collect::<Result<Vec<_>>>()?;
-        let typed = operands
-            .iter()
-            .zip(positions.clone())
-            .filter(|(_, position)| !is_number(*position))
-            .map(|(operand, _)| operand.dtype());
+        let given = || self.arguments[positions.clone()].iter().zip(&operands);
+        let has_floats = given().any(|(argument, operand)| !argument.is_bare_numbers() && operand.dtype().is_float());
+        let adapts =
+            |argument: &Argument| argument.is_bare_numbers() && (has_floats || argument.field.data_type().is_numeric());
+        let typed = given().filter(|(argument, _)| !adapts(argument)).map(|(_, operand)| operand.dtype());
         let Some(dtype) = typed.reduce(|a, b| a.promote(b).unwrap_or(a)) else { return Ok(operands) };
-        for (operand, position) in operands.iter_mut().zip(positions).filter(|(_, position)| is_number(*position)) {
+        for (operand, position) in operands.iter_mut().zip(positions).filter(|(_, at)| adapts(&self.arguments[*at])) {
             if dtype.is_float() || (dtype.is_integer() && operand.dtype().is_integer()) {
                 match self.whole_tensor(position)?.astype(dtype) {
                     Ok(adapted) => *operand = adapted.window(0..operand.len),

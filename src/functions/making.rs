@@ -48,7 +48,8 @@ fn make_ragged(call: &Call) -> Result<TensorArray> {
     if !call.is_text(0) {
         let tensors = in_dtype(call.tensor(0)?, dtype)?;
         let outer = tensors.ty.rank().saturating_sub(1 + inner.as_ref().map_or(0, |inner| inner.len()));
-        let ragged_rank = ragged_rank.unwrap_or(outer);
+        let last_varying = tensors.ty.dims().iter().rposition(Option::is_none).filter(|_| inner.is_none());
+        let ragged_rank = ragged_rank.or(last_varying).unwrap_or(outer);
         return match inner {
             Some(inner) => {
                 compute::convert(&tensors, &crate::TensorType::ragged(tensors.dtype(), ragged_rank, &inner)?)

@@ -53,6 +53,12 @@ specs! { ELEMENTWISE, Scalar:
 
     tensor_less("a, b"), "`a < b`, as booleans.", "tensor_less([1, 3], 2)" => "[true, false]", |call| call.binary(false, compute::less);
 
+    tensor_eq("a, b"), "Whether each pair of elements is equal, like NumPy's `==`. It takes text too.",
+    "tensor_eq([255, 3], 255)" => "[true, false]", |call| call.binary(false, compute::eq);
+
+    tensor_ne("a, b"), "Whether each pair of elements differs, like NumPy's `!=`.",
+    "tensor_ne([255, 3], 255)" => "[false, true]", |call| call.binary(false, compute::ne);
+
     tensor_isnan("t"), "Whether each element is NaN.", r#"tensor_isnan(tensor('[1, "NaN"]'))"# => "[false, true]", |call| compute::isnan(&call.tensor(0)?);
 
     tensor_where("condition, a, b"), "Elements of `a` where the condition holds, and of `b` elsewhere.",
@@ -73,9 +79,9 @@ specs! { REDUCE, Scalar:
 
     tensor_mean("t [, axis... [, options]]"), "The mean.", "tensor_mean(tensor('[[1, 2], [3, 4]]'), 0)" => "[2.0, 3.0]", |call| reduce(call, Reduction::Mean);
 
-    tensor_min("t [, axis... [, options]]"), "The minimum. An empty list gives the type's highest finite value.", "tensor_min([3, 1, 2])" => "1", |call| reduce(call, Reduction::Min);
+    tensor_min("t [, axis... [, options]]"), "The minimum. An empty list gives null.", "tensor_min([3, 1, 2])" => "1", |call| reduce(call, Reduction::Min);
 
-    tensor_max("t [, axis... [, options]]"), "The maximum. An empty list gives the type's lowest finite value.", "tensor_max([3, 1, 2])" => "3", |call| reduce(call, Reduction::Max);
+    tensor_max("t [, axis... [, options]]"), "The maximum. An empty list gives null.", "tensor_max([3, 1, 2])" => "3", |call| reduce(call, Reduction::Max);
 
     tensor_prod("t [, axis... [, options]]"), "The product.", "tensor_prod([2, 3, 4])" => "24", |call| reduce(call, Reduction::Prod);
 
@@ -91,7 +97,7 @@ specs! { REDUCE, Scalar:
     tensor_all("t [, axis... [, options]]"), "Whether every element is true or non-zero.", "tensor_all([0, 2])" => "false", |call| reduce(call, Reduction::All);
 
     tensor_norm("t [, axis... [, options]]"),
-    "The Euclidean norm, or with the option `ord` (a number, `inf` or `fro`) the one that `numpy.linalg.norm` gives. Spectral norms are not offered.",
+    "The Euclidean norm, or with the option `ord` (a number, `inf` or `fro`) the one that `numpy.linalg.norm` gives. An empty list gives 0. Spectral norms are not offered.",
     "tensor_norm([3, -4], 'ord=1')" => "7.0", norm;
 }
 
@@ -119,9 +125,9 @@ fn norm(call: &Call) -> Result<TensorArray> {
 }
 
 specs! { PRODUCTS, Scalar:
-    tensor_dot("a, b"), "Like `numpy.dot`. Either side may be sparse.", "tensor_dot([1, 2], [3, 4])" => "11", |call| call.binary(true, compute::dot);
+    tensor_dot("a, b"), "Like `numpy.dot`, but integers widen to 64 bits. Either side may be sparse.", "tensor_dot([1, 2], [3, 4])" => "11", |call| call.binary(true, compute::dot);
 
-    tensor_matmul("a, b"), "Like `numpy.matmul`. The product is sparse only if both are.",
+    tensor_matmul("a, b"), "Like `numpy.matmul`, but integers widen to 64 bits. The product is sparse only if both are.",
     "tensor_matmul([[1, 2], [3, 4]], [1, 1])" => "[3, 7]", |call| call.binary(true, compute::matmul);
 
     tensor_cosine_similarity("a, b"), "The cosine between two tensors of one shape, taken flat; 0 if either is zero.",

@@ -112,17 +112,26 @@ specs! { JOIN, Scalar:
     tensor_stack("a, ... [, axis]"), "Joins tensors along a new axis, by default 0. A last integer literal is the axis.",
     "tensor_stack([1, 2], [3, 4], 1)" => "[[1, 3], [2, 4]]", |call| join(call, compute::stack);
 
-    tensor_concat("a, ... [, axis]"), "Joins tensors along an existing axis, by default 0. A last integer literal is the axis.",
-    "tensor_concat([1, 2], [3])" => "[1, 2, 3]", |call| join(call, compute::concat);
+    tensor_concat("a, ... [, axis]"), "Joins tensors along an existing axis, by default 0. After two or more, a last integer literal is the axis.",
+    "tensor_concat([1, 2], [3])" => "[1, 2, 3]", concat;
 
     tensor_unstack("t [, axis]"), "A list of the tensors along an axis, by default 0. `unnest` makes rows of them.",
     "tensor_unstack(tensor('[[1, 2], [3, 4]]'), 1)" => "[[1, 3], [2, 4]]",
     |call| compute::unstack(&call.tensor(0)?, call.axis(1)?.unwrap_or(0)).map(Value::Groups);
 }
 
+fn ends_with_axis(call: &Call) -> bool {
+    call.arguments.last().is_some_and(|last| last.is_bare && last.field.data_type().is_integer())
+}
+
+fn concat(call: &Call) -> Result<TensorArray> {
+    let advice = "to append the number, write it in a list, such as [0]";
+    ensure!(call.len() != 2 || !ends_with_axis(call), Value, "one tensor and an axis is ambiguous; {advice}");
+    join(call, compute::concat)
+}
+
 fn join(call: &Call, kernel: fn(&[&TensorArray], isize) -> Result<TensorArray>) -> Result<TensorArray> {
-    let last = &call.arguments[call.len() - 1];
-    let count = call.len() - usize::from(last.is_bare && last.field.data_type().is_integer());
+    let count = call.len() - usize::from(ends_with_axis(call));
     kernel(&call.operands(0..count, true)?.iter().collect::<Vec<_>>(), call.axis(count)?.unwrap_or(0))
 }
 

@@ -15,9 +15,10 @@ use datafusion::logical_expr::{
 };
 use datafusion::optimizer::AnalyzerRule;
 
-use super::branches::adopt_literals;
 use super::describe::{describe, lists_columns, with_plain_types};
-use super::guard::rewrite_exprs;
+use super::guard::{before_coercion, rewrite_exprs};
+use super::inherited::rebuilding;
+use super::promotion::promote;
 use super::tagged_table::inserting_safely;
 use crate::array::respell::respell_array;
 use crate::types::field::{Form, respell};
@@ -102,19 +103,12 @@ impl AnalyzerRule for Enter {
     }
 
     fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
-        let mut tagged_any = false;
-        let tag = |node: LogicalPlan| match node {
+        let enter = |node: LogicalPlan| match node {
             LogicalPlan::TableScan(ref scan) if lists_columns(scan) => with_plain_types(node).map(Transformed::yes),
-            LogicalPlan::TableScan(_) => in_form(node, Form::Tagged).inspect(|scan| tagged_any |= scan.transformed),
-            LogicalPlan::Union(union) if tagged_any => {
-                datafusion::logical_expr::Union::try_new_with_loose_types(union.inputs)
-                    .map(|union| Transformed::yes(LogicalPlan::Union(union)))
-            }
-            _ if tagged_any => node.recompute_schema().map(Transformed::yes),
-            _ => Ok(Transformed::no(node)),
+            LogicalPlan::TableScan(_) => in_form(node, Form::Tagged),
+            _ => rewrite_exprs(node, before_coercion)?.transform_data(promote),
         };
-        let tagged = plan.transform_up_with_subqueries(tag)?.data;
-        tagged.transform_up_with_subqueries(|node| rewrite_exprs(node, adopt_literals)).data()
+        rebuilding(plan, enter).data()
     }
 }
 

@@ -1,13 +1,10 @@
 //! List literals that stand beside a tensor in CASE, COALESCE or NULLIF, which DataFusion would widen to a list.
 
-mod if_null;
-
 use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, ExprSchemable, cast};
-pub(crate) use if_null::IfNull;
 
 use super::casts::declared;
 use crate::TensorType;
@@ -23,6 +20,7 @@ pub(crate) fn branches(expr: &Expr) -> Vec<&Expr> {
         Expr::ScalarFunction(call) if ["coalesce", "nullif", "nvl"].contains(&call.name()) => {
             call.args.iter().collect()
         }
+        Expr::ScalarFunction(call) if call.name() == "nvl2" => call.args.iter().skip(1).collect(),
         _ => Vec::new(),
     }
 }

@@ -220,6 +220,10 @@ pub(crate) fn with_witness(field: Field, arguments: &[FieldRef]) -> Field {
     }
 }
 
+pub(crate) fn has_witness(expr: &Expr) -> bool {
+    matches!(expr, Expr::Literal(_, Some(metadata)) if metadata.inner().contains_key(WITNESS))
+}
+
 /// The literal without its witness, if it has one and still has that shape.
 pub(crate) fn check_witness(expr: &Expr) -> crate::Result<Option<Expr>> {
     let Expr::Literal(value, Some(metadata)) = expr else { return Ok(None) };

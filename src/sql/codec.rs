@@ -12,15 +12,20 @@ use datafusion::logical_expr::ScalarUDF;
 use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use serde::{Deserialize, Serialize};
 
+use super::boundary::Respell;
+use super::casts::Convert;
 use super::copy::Write;
 use super::in_order::InOrder;
+use super::inherited::Touch;
 use super::operator::{Operator, Plan, Stage};
 use super::packed::Pack;
 use super::relay::Relay;
 use super::scalar::TensorFunction;
 use super::scan::Scan;
 use super::shuffle::{Arrange, Scatter, ShuffleInside};
+use super::windows::ByPartitions;
 use crate::functions;
+use crate::types::field::Form;
 
 /// The codec that datafusion-proto needs for plans of a tensorcol session. Both ends must run the same release.
 pub fn codec() -> Arc<dyn PhysicalExtensionCodec> {
@@ -74,6 +79,7 @@ impl Codec {
             Coding::of::<Arrange>(),
             Coding::of::<ShuffleInside>(),
             Coding::of::<Pack>(),
+            Coding::of::<ByPartitions>(),
         ];
         Self(own.into_iter().chain(more).collect())
     }
@@ -123,6 +129,12 @@ impl PhysicalExtensionCodec for Codec {
     }
 
     fn try_decode_udf(&self, name: &str, buffer: &[u8]) -> Result<Arc<ScalarUDF>> {
+        // These are in no registry, from where errors would suggest them to users.
+        let internal =
+            [Respell::udf(Form::Tagged), Respell::udf(Form::Standard), Convert::udf(false), Convert::udf(true)];
+        if let Some(found) = internal.into_iter().chain(Touch::ALL.map(Touch::udf)).find(|udf| udf.name() == name) {
+            return Ok(found.into());
+        }
         let spec =
             functions::find(name).ok_or_else(|| internal_datafusion_err!("{name} is no function of tensorcol"))?;
         Ok(TensorFunction::udf(

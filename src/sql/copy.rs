@@ -29,6 +29,7 @@ use serde::{Deserialize, Serialize};
 use self::lineage::description_of;
 use self::settings::Settings;
 use super::catalog::{path_of, stores_of};
+use super::forward::forward;
 use super::operator::{Operator, Plan, Stage};
 use crate::io::{Format, WriteOptions, Writer};
 
@@ -95,6 +96,12 @@ struct Output {
     schema: SchemaRef,
 }
 
+impl Output {
+    async fn refuse_scan(&self, _: &dyn Session, _: Option<&Vec<usize>>, _: &[Expr], _: Option<usize>) -> Result<Plan> {
+        not_impl_err!("an output cannot be read")
+    }
+}
+
 #[async_trait]
 impl TableProvider for Output {
     fn schema(&self) -> SchemaRef {
@@ -105,9 +112,7 @@ impl TableProvider for Output {
         TableType::Temporary
     }
 
-    async fn scan(&self, _: &dyn Session, _: Option<&Vec<usize>>, _: &[Expr], _: Option<usize>) -> Result<Plan> {
-        not_impl_err!("an output cannot be read")
-    }
+    forward!(Output, scan = refuse_scan);
 
     async fn insert_into(&self, _: &dyn Session, input: Plan, _: InsertOp) -> Result<Plan> {
         Ok(self.write.clone().plan(input))

@@ -26,6 +26,11 @@ pub fn describe_error(error: &DataFusionError) -> String {
             ParserError::ParserError(text) | ParserError::TokenizerError(text) => format!("SQL error: {text}"),
             other => other.to_string(),
         },
+        DataFusionError::NotImplemented(message) if is_unjoined_subquery(message) => {
+            return "this subquery cannot be made a join; write the join yourself, or refer to the outer row only by = \
+                    in its WHERE, and use IN and EXISTS only in WHERE or HAVING"
+                .into();
+        }
         other => other.strip_backtrace(),
     };
     let plain = without_tags(&message);
@@ -36,6 +41,11 @@ pub fn describe_error(error: &DataFusionError) -> String {
     let function = plain.split_once("' failed to match any signature").and_then(|(start, _)| start.rsplit_once('\''));
     let reason = function.map_or_else(|| plain.clone(), |(_, name)| format!("{name} does not take tensors"));
     format!("{reason}\nTensors have functions of their own, such as tensor_mean_agg, and CAST changes their layout.")
+}
+
+fn is_unjoined_subquery(message: &str) -> bool {
+    let expression = message.strip_prefix("Physical plan does not support logical expression ").unwrap_or_default();
+    ["ScalarSubquery", "InSubquery", "Exists"].iter().any(|kind| expression.starts_with(kind))
 }
 
 /// Arrow prints a tag as the name of a list's field.

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::datatypes::SchemaRef;
-use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::not_impl_err;
 use datafusion::error::Result;
@@ -15,6 +14,7 @@ use datafusion::logical_expr::expr_rewriter::unnormalize_col;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 
 use super::catalog::external::{External, insert};
+use super::forward::forward;
 use super::operator::{Operator, Plan};
 use super::progress::Progress;
 use super::pruning::surviving_rows;
@@ -91,6 +91,45 @@ impl FileTable {
         let columns = self.columns(projection);
         self.table().files().iter().map(|file| file.source.row_bytes(&columns)).max().unwrap_or(0)
     }
+
+    async fn plan_scan(
+        &self,
+        session: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Plan> {
+        let (table, columns) = (self.current()?, self.columns(projection.map(Vec::as_slice)));
+        table.check_columns(&columns)?;
+        let limit = limit.filter(|_| filters.is_empty()).unwrap_or(usize::MAX);
+        let parts =
+            parts(&table, session, &columns, &Vec::from_iter(filters.iter().cloned().map(unnormalize_col)), limit)?;
+        let rows_of =
+            |part: &Part| part.rows.as_ref().map(Range::len).or_else(|| table.files()[part.file].source.rows());
+        let rows = parts.iter().map(rows_of).sum();
+        session.config().get_extension::<Progress>().iter().for_each(|progress| progress.expect(rows));
+        let schema = self.schema().project(&columns)?;
+        let scan = Scan {
+            paths: self.paths.clone(),
+            options: self.options.clone(),
+            partitions: parts.len().clamp(1, session.config().target_partitions()),
+            parts: parts.into(),
+            rows,
+            row_bytes: self.row_bytes(Some(&columns)),
+            columns,
+            table: table.into(),
+        };
+        Ok(Operator::plan(scan, schema.into(), Vec::new()))
+    }
+
+    async fn plan_insert(&self, _: &dyn Session, input: Plan, operation: InsertOp) -> Result<Plan> {
+        let Some(External { write, keys, .. }) = &self.external else {
+            return not_impl_err!(
+                "INSERT needs a table from CREATE EXTERNAL TABLE; for a path use COPY with the option mode"
+            );
+        };
+        insert(input, operation, &self.table().schema(), &self.paths, keys, write.clone())
+    }
 }
 
 /// The parts that can hold wanted rows, as far as the first `limit` of them.
@@ -139,7 +178,6 @@ fn overlaps(ranges: &[Range<usize>], kept: &[Range<usize>]) -> Vec<Range<usize>>
     ranges.iter().flat_map(within).collect()
 }
 
-#[async_trait]
 impl TableProvider for FileTable {
     fn schema(&self) -> SchemaRef {
         self.schema.clone()
@@ -173,42 +211,7 @@ impl TableProvider for FileTable {
             .collect())
     }
 
-    async fn scan(
-        &self,
-        session: &dyn Session,
-        projection: Option<&Vec<usize>>,
-        filters: &[Expr],
-        limit: Option<usize>,
-    ) -> Result<Plan> {
-        let (table, columns) = (self.current()?, self.columns(projection.map(Vec::as_slice)));
-        table.check_columns(&columns)?;
-        let limit = limit.filter(|_| filters.is_empty()).unwrap_or(usize::MAX);
-        let parts =
-            parts(&table, session, &columns, &Vec::from_iter(filters.iter().cloned().map(unnormalize_col)), limit)?;
-        let rows_of =
-            |part: &Part| part.rows.as_ref().map(Range::len).or_else(|| table.files()[part.file].source.rows());
-        let rows = parts.iter().map(rows_of).sum();
-        session.config().get_extension::<Progress>().iter().for_each(|progress| progress.expect(rows));
-        let schema = self.schema().project(&columns)?;
-        let scan = Scan {
-            paths: self.paths.clone(),
-            options: self.options.clone(),
-            partitions: parts.len().clamp(1, session.config().target_partitions()),
-            parts: parts.into(),
-            rows,
-            row_bytes: self.row_bytes(Some(&columns)),
-            columns,
-            table: table.into(),
-        };
-        Ok(Operator::plan(scan, schema.into(), Vec::new()))
-    }
+    forward!(FileTable, scan = plan_scan);
 
-    async fn insert_into(&self, _: &dyn Session, input: Plan, operation: InsertOp) -> Result<Plan> {
-        let Some(External { write, keys, .. }) = &self.external else {
-            return not_impl_err!(
-                "INSERT needs a table from CREATE EXTERNAL TABLE; for a path use COPY with the option mode"
-            );
-        };
-        insert(input, operation, &self.table().schema(), &self.paths, keys, write.clone())
-    }
+    forward!(FileTable, insert_into<'a>(session: &'a dyn Session, input: Plan, operation: InsertOp) -> Result<Plan> = plan_insert);
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, new_empty_array};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema};
-use datafusion::common::{ScalarValue, exec_err, internal_err};
+use datafusion::common::{ScalarValue, exec_err, internal_err, plan_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::AggregateOrderSensitivity;
@@ -22,7 +22,7 @@ use super::errors::locate;
 use super::scalar::{TensorFunction, planned_argument};
 use crate::array::respell::respell_array;
 use crate::functions::{self, Argument, Body};
-use crate::types::field::{Form, respell};
+use crate::types::field::{Form, is_shapeless, respell};
 
 /// The scalar functions, to be exported with `datafusion-ffi`. In your own context use [`install`](super::install).
 #[doc(hidden)]
@@ -45,6 +45,38 @@ fn standard(tagged: &Field) -> Result<FieldRef> {
 fn untagged(array: &ArrayRef) -> Result<ArrayRef> {
     let tagged = Field::new("", array.data_type().clone(), true);
     Ok(respell_array(array, &tagged, standard(&tagged)?.data_type(), Form::Standard)?)
+}
+
+/// DataFusion drops metadata in CASE, COALESCE and the like, which leaves the flat storage of a fixed tensor. That may
+/// go only where its shape makes no difference, and gains none there.
+fn knowing_no_more(function: &str, arguments: &[FieldRef], result: FieldRef) -> Result<FieldRef> {
+    let Some(flat) = arguments.iter().find(|argument| is_shapeless(argument)) else { return Ok(result) };
+    let has_axes = arguments.iter().any(|other| other.data_type().is_numeric() || other.data_type().is_string());
+    let are_alike = arguments
+        .iter()
+        .filter(|other| other.data_type().is_nested())
+        .all(|other| is_shapeless(other) && fixed_size(other) == fixed_size(flat));
+    match function.trim_start_matches("tensor_") {
+        "reshape" | "values" | "size" | "nnz" | "dtype" | "cosine_similarity" | "l2_distance" => return Ok(result),
+        "sum" | "mean" | "min" | "max" | "prod" | "std" | "argmax" | "argmin" | "any" | "all" | "norm"
+        | "normalize"
+            if !has_axes => {}
+        "add" | "subtract" | "multiply" | "divide" | "maximum" | "minimum" | "power" | "abs" | "sqrt" | "exp"
+        | "log" | "round" | "clip" | "greater" | "less" | "eq" | "ne" | "isnan" | "where" | "cast" | "fill_null"
+        | "sum_agg" | "mean_agg" | "min_agg" | "max_agg" | "std_agg"
+            if are_alike => {}
+        _ => {
+            return plan_err!(
+                "{function}: the fixed-size list has no shape, which this DataFusion may have dropped; give it one \
+                 with tensor_reshape, as in tensor_reshape(t, -1) for a vector"
+            );
+        }
+    }
+    Ok(result.as_ref().clone().with_metadata(Default::default()).into())
+}
+
+fn fixed_size(field: &Field) -> Option<i32> {
+    if let DataType::FixedSizeList(_, size) = field.data_type() { Some(*size) } else { None }
 }
 
 /// A list is still a call while planning and a literal afterwards, and must have the same type both times.
@@ -83,7 +115,9 @@ impl ScalarUDFImpl for ForeignScalar {
     fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
         let given = args.arg_fields.iter().zip(args.scalar_arguments);
         let arguments = given.map(|(field, literal)| planned_argument(field, *literal, is_bare(field)));
-        standard(&self.0.run(arguments.collect::<Result<_>>()?, None).map_err(crate::Error::without_row)?.0)
+        let result =
+            standard(&self.0.run(arguments.collect::<Result<_>>()?, None).map_err(crate::Error::without_row)?.0)?;
+        knowing_no_more(self.name(), args.arg_fields, result)
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
@@ -137,7 +171,7 @@ impl AggregateUDFImpl for ForeignAggregate {
     }
 
     fn return_field(&self, fields: &[FieldRef]) -> Result<FieldRef> {
-        standard(&*self.0.return_field(fields)?)
+        knowing_no_more(self.name(), fields, standard(&*self.0.return_field(fields)?)?)
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> Result<Vec<FieldRef>> {

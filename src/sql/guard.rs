@@ -4,7 +4,7 @@ mod ordering;
 
 use arrow::datatypes::{DataType, Fields};
 use datafusion::common::config::ConfigOptions;
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, plan_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::expr::ScalarFunction;
@@ -13,10 +13,11 @@ use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{Cast, Expr, ExprSchemable, LogicalPlan, TryCast, WriteOp, cast, lit};
 use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerRule};
 
-use super::casts::{check_cast, check_witness, replace_cast};
+use super::casts::{check_cast, check_witness, declared, replace_cast};
+use super::parameters::{check_parameter, mark_parameter};
 use super::scalar::TensorFunction;
-use crate::label_names;
 use crate::types::tag;
+use crate::{Layout, label_names};
 
 /// It runs after type coercion, and again as the first optimizer rule, since PREPARE optimizes without analysing.
 #[derive(Debug)]
@@ -37,25 +38,40 @@ impl OptimizerRule for Guard {
         "tensorcol_guard"
     }
 
-    fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        plan.transform_up_with_subqueries(guard_node)
+    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        if !is_prepare(config) {
+            // Type coercion hides the label names of a union's inputs, until the optimizer renews their schemas.
+            plan.apply_with_subqueries(|node| check_labels(node).map(|()| TreeNodeRecursion::Continue))?;
+            return Ok(Transformed::no(plan));
+        }
+        plan.transform_up_with_subqueries(|node| {
+            guard_node(node)?.transform_data(|node| rewrite_exprs(node, mark_parameter))
+        })
     }
 }
 
+/// Only PREPARE optimizes a plan that has not been analysed, and only it does so without a time for `now()`.
+pub(crate) fn is_prepare(config: &dyn OptimizerConfig) -> bool {
+    config.query_execution_start_time().is_none()
+}
+
 fn guard_node(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
-    match &node {
+    check_labels(&node)?;
+    if matches!(node, LogicalPlan::TableScan(_)) { Ok(Transformed::no(node)) } else { rewrite_exprs(node, guard_expr) }
+}
+
+fn check_labels(node: &LogicalPlan) -> Result<()> {
+    match node {
         LogicalPlan::Union(union) => {
             check_label_names(&union.inputs.iter().map(|input| input.schema().fields()).collect::<Vec<_>>())?;
-            union.inputs.iter().try_for_each(|input| check_lost_names(union.schema.fields(), input))?
+            union.inputs.iter().try_for_each(|input| check_lost_names(union.schema.fields(), input))
         }
         LogicalPlan::Dml(insert) if matches!(insert.op, WriteOp::Insert(_)) => {
             check_label_names(&[insert.target.schema().fields(), insert.input.schema().fields()])?;
-            check_lost_names(insert.target.schema().fields(), &insert.input)?
+            check_lost_names(insert.target.schema().fields(), &insert.input)
         }
-        LogicalPlan::TableScan(_) => return Ok(Transformed::no(node)),
-        _ => {}
+        _ => Ok(()),
     }
-    rewrite_exprs(node, guard_expr)
 }
 
 /// Applies `rewrite` to each expression of a node, inner ones first, and keeps the names of its columns.
@@ -63,10 +79,18 @@ pub(crate) fn rewrite_exprs(
     node: LogicalPlan,
     rewrite: fn(Expr, &DFSchema) -> Result<Transformed<Expr>>,
 ) -> Result<Transformed<LogicalPlan>> {
-    let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
-    node.map_expressions(|expr| {
+    let schema = match node.inputs()[..] {
+        [only] => only.schema().clone(),
+        ref several => merge_schema(several).into(),
+    };
+    let names = NamePreserver::new(&node);
+    let keeping_name = |expr: Expr| {
         let name = names.save(&expr);
         Ok(expr.transform_up(|expr| rewrite(expr, &schema))?.update_data(|expr| name.restore(expr)))
+    };
+    node.map_expressions(|expr| match expr {
+        Expr::GroupingSet(_) => expr.map_children(keeping_name),
+        _ => keeping_name(expr),
     })
 }
 
@@ -81,6 +105,11 @@ fn has_tag(data_type: &DataType) -> bool {
 
 fn has_tag_inside(lists: &DataType) -> bool {
     has_tag(lists) || tag::list_child(lists).is_some_and(|item| has_tag_inside(item.data_type()))
+}
+
+fn has_fixed_inside(lists: &DataType) -> bool {
+    let items = tag::list_child(lists).map(|item| item.data_type());
+    items.is_some_and(|items| declared(items).is_some_and(|ty| ty.layout() == Layout::Fixed) || has_fixed_inside(items))
 }
 
 fn guard_expr(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
@@ -108,6 +137,20 @@ fn guard_expr(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
         other => check_witness(other)?,
     };
     Ok(replacement.map_or(Transformed::no(expr), Transformed::yes))
+}
+
+/// What can be seen only before type coercion, which takes the axes of tensors in a list for more levels of that list.
+pub(super) fn before_coercion(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    let holds_fixed = |list: &Expr| list.get_type(schema).is_ok_and(|lists| has_fixed_inside(&lists));
+    if let Expr::ScalarFunction(call) = &expr
+        && call.name() == "array_concat"
+        && call.args.iter().any(holds_fixed)
+    {
+        return plan_err!(
+            "lists of fixed tensors cannot be joined; join the tensors with tensor_stack and tensor_concat"
+        );
+    }
+    check_parameter(expr, schema)
 }
 
 /// DataFusion concatenates lists that differ only in their tags without a cast, and Arrow then panics.

@@ -32,6 +32,9 @@ pub(crate) trait Stage: Clone + Debug + Send + Sync + Serialize + DeserializeOwn
     /// Whether a sort beneath is the query's own ORDER BY. Saying so lets the optimizer push sorts through, too.
     const KEEPS_SORT: bool = false;
 
+    /// Whether the ordering and partitioning of its one input hold for it too.
+    const IS_TRANSPARENT: bool = false;
+
     /// Like [`WHOLE_INPUTS`](Self::WHOLE_INPUTS), for a stage whose inputs differ.
     fn takes_whole(&self, _input: usize) -> bool {
         Self::WHOLE_INPUTS
@@ -64,6 +67,9 @@ pub(crate) struct Operator<S> {
 
 impl<S: Stage> Operator<S> {
     pub(crate) fn plan(stage: S, schema: SchemaRef, inputs: Vec<Plan>) -> Plan {
+        if S::IS_TRANSPARENT {
+            return Arc::new(Self { stage, properties: inputs[0].properties().clone(), inputs });
+        }
         let partitioning = Partitioning::UnknownPartitioning(stage.partitions(&inputs));
         let equivalences = EquivalenceProperties::new(schema);
         let properties =
@@ -72,7 +78,6 @@ impl<S: Stage> Operator<S> {
     }
 
     /// A leaf with the columns, partitions and ordering of `plan`.
-    #[cfg(feature = "cluster")]
     pub(crate) fn standing_for(stage: S, plan: &Plan) -> Plan {
         Arc::new(Self { stage, inputs: Vec::new(), properties: plan.properties().clone() })
     }

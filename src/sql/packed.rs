@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use async_trait::async_trait;
 use datafusion::catalog::{Session, TableFunctionArgs, TableFunctionImpl, TableProvider};
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
@@ -13,6 +12,7 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::{TryStreamExt, future, stream};
 use serde::{Deserialize, Serialize};
 
+use super::forward::forward;
 use super::operator::{Operator, Plan, Stage};
 use super::tables::{integer_argument, plan_columns, source_table, text_argument};
 use crate::compute::shuffle::rows::batch_of;
@@ -126,17 +126,8 @@ struct Packed {
     schema: SchemaRef,
 }
 
-#[async_trait]
-impl TableProvider for Packed {
-    fn schema(&self) -> SchemaRef {
-        self.schema.clone()
-    }
-
-    fn table_type(&self) -> TableType {
-        TableType::Temporary
-    }
-
-    async fn scan(
+impl Packed {
+    async fn plan(
         &self,
         session: &dyn Session,
         wanted: Option<&Vec<usize>>,
@@ -148,6 +139,18 @@ impl TableProvider for Packed {
         let schema = stage.schema(&input.schema())?;
         Ok(Operator::plan(stage, schema, vec![input]))
     }
+}
+
+impl TableProvider for Packed {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Temporary
+    }
+
+    forward!(Packed, scan = plan);
 }
 
 /// The column called `text`, or else those that it lists between commas.

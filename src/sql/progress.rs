@@ -1,4 +1,4 @@
-//! How far the scans of a session have got.
+//! How far the scans of a session have got, and whether anyone still waits for them.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,6 +12,7 @@ pub struct Progress {
     read: AtomicUsize,
     expected: AtomicUsize,
     uncounted: AtomicBool,
+    stopped: AtomicBool,
 }
 
 impl Progress {
@@ -30,6 +31,15 @@ impl Progress {
         self.read.store(0, Relaxed);
         self.expected.store(0, Relaxed);
         self.uncounted.store(false, Relaxed);
+    }
+
+    /// Makes the session's joins fail from now on.
+    pub fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
     }
 
     pub(crate) fn expect(&self, rows: Option<usize>) {

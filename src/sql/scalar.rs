@@ -13,7 +13,9 @@ use datafusion::logical_expr::{
 
 use super::casts::with_witness;
 use super::errors::traced;
+use super::memory::Bounds;
 use crate::functions::{Argument, Call, FunctionSpec, Prepared};
+use crate::limits::expanding_at_most;
 
 #[derive(Debug)]
 pub(crate) struct TensorFunction {
@@ -106,7 +108,9 @@ impl ScalarUDFImpl for TensorFunction {
             ColumnarValue::Array(array) => Ok(Argument { field, array, is_constant: false, is_bare: false }),
         };
         let arguments = args.args.into_iter().zip(args.arg_fields).enumerate().map(argument).collect::<Result<_>>()?;
-        let result = traced(self.run(arguments, Some(rows)).map(|(_, result)| result), &columns)?;
+        let bytes = args.config_options.extensions.get::<Bounds>().map_or(usize::MAX, |bounds| bounds.call_bytes);
+        let result =
+            traced(expanding_at_most(bytes, || self.run(arguments, Some(rows))).map(|(_, result)| result), &columns)?;
         if result.data_type() != args.return_field.data_type() {
             return internal_err!(
                 "{} was planned as {} but gave {}",

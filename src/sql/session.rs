@@ -1,11 +1,10 @@
 //! Making a session, and equipping a user's own.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use datafusion::error::Result;
 use datafusion::execution::disk_manager::DiskManagerBuilder;
-use datafusion::execution::memory_pool::{GreedyMemoryPool, TrackConsumersPool};
+use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::planner::{ExprPlanner, RelationPlanner};
@@ -13,23 +12,24 @@ use datafusion::optimizer::{AnalyzerRule, OptimizerRule};
 use datafusion::prelude::{SessionConfig, SessionContext};
 
 use super::aggregate::TensorAggregate;
-use super::boundary::{Enter, Leave, Respell};
-use super::casts::Convert;
+use super::boundary::{Enter, Leave};
 use super::catalog::external::ExternalTables;
 use super::catalog::{Layer, stores_of};
 use super::copy::Extension;
 use super::guard::Guard;
 use super::in_order::KeepOrder;
+use super::inherited::{After, Before, Fallback, Fenced, KeepSorts, SparingDml};
+use super::memory::{Bounds, SharedMemory};
+use super::parameters::ParameterTypes;
 use super::progress::{Progress, progress};
 use super::scalar::TensorFunction;
 use super::sort_keys::SortKeys;
-use super::statements::ParameterTypes;
 use super::syntax::{TensorSyntax, TensorTypes};
 use super::tables::ReadTensors;
 use super::wide_rows::{COALESCED_BYTES, WideRowPlanner};
 use crate::functions::{self, Body};
 use crate::io::Format;
-use crate::types::field::Form;
+use crate::limits::default_memory_limit;
 
 /// Twice what a merge reserves for a file of usual batches.
 const BYTES_PER_MERGED_FILE: usize = 8 * COALESCED_BYTES;
@@ -48,7 +48,9 @@ impl SessionOptions {
         self
     }
 
-    /// The bytes that shuffles, sorts, joins and aggregates may hold before they spill or fail. By default there is no limit.
+    /// The bytes that shuffles, sorts, joins and aggregates may hold before they spill or fail.
+    ///
+    /// By default it is three quarters of what the machine or the container has.
     pub fn with_memory_limit(mut self, bytes: usize) -> Self {
         self.memory_limit = Some(bytes);
         self
@@ -62,18 +64,18 @@ pub fn session() -> SessionContext {
 
 /// A context with tensorcol installed, within the given bounds.
 pub fn session_with(options: &SessionOptions) -> Result<SessionContext> {
-    let config =
+    let mut config =
         SessionConfig::new().with_information_schema(true).with_target_partitions(options.threads.unwrap_or(0));
-    let (mut runtime, mut disk) =
-        (RuntimeEnvBuilder::new(), DiskManagerBuilder::default().with_max_temp_directory_size(u64::MAX));
-    if let Some(bytes) = options.memory_limit {
-        runtime = runtime
-            .with_memory_pool(Arc::new(TrackConsumersPool::new(GreedyMemoryPool::new(bytes), NonZeroUsize::MIN)));
-        // DataFusion merges as many spill files at once as the pool allows, which can leave none for the aggregate
-        // that reads them.
-        disk.set_max_spill_merge_fan_in((bytes / BYTES_PER_MERGED_FILE).max(4));
-    }
-    let context = SessionContext::new_with_config_rt(config, runtime.with_disk_manager_builder(disk).build_arc()?);
+    config.options_mut().sql_parser.default_null_ordering = "nulls_last".into();
+    let bytes = options.memory_limit.unwrap_or_else(default_memory_limit);
+    // DataFusion merges as many spill files at once as the pool allows, which can leave none for the aggregate that
+    // reads them.
+    let merged_files = (bytes / config.target_partitions() / BYTES_PER_MERGED_FILE).max(4);
+    let disk =
+        DiskManagerBuilder::default().with_max_temp_directory_size(u64::MAX).with_max_spill_merge_fan_in(merged_files);
+    let runtime =
+        RuntimeEnvBuilder::new().with_memory_pool(Arc::new(SharedMemory::new(bytes))).with_disk_manager_builder(disk);
+    let context = SessionContext::new_with_config_rt(config, runtime.build_arc()?);
     install(&context).map(|()| context)
 }
 
@@ -97,6 +99,10 @@ pub fn install(context: &SessionContext) -> Result<()> {
     // Without these, `register_parquet` and `read_parquet` drop the shape.
     state.config_mut().options_mut().execution.parquet.skip_metadata = false;
     state.table_options_mut().parquet.global.skip_metadata = false;
+    state.config_mut().options_mut().sql_parser.enable_subquery_sort_elimination = false;
+    if let MemoryLimit::Finite(bytes) = before.runtime_env().memory_pool.memory_limit() {
+        state.config_mut().options_mut().extensions.insert(Bounds { call_bytes: bytes / 2 });
+    }
     register_functions(&mut state)?;
     register_formats(&mut state)?;
     *context.state_ref().write() = state;
@@ -110,10 +116,11 @@ fn first<T: ?Sized>(ours: Arc<T>, theirs: &[Arc<T>]) -> Vec<Arc<T>> {
 fn with_planners(state: &SessionState) -> SessionStateBuilder {
     let mut builder = SessionStateBuilder::new_from_existing(state.clone());
     let earlier_types = builder.type_planner().take();
-    builder
-        .analyzer()
-        .iter_mut()
-        .for_each(|analyzer| analyzer.rules.insert(0, Arc::new(Enter) as Arc<dyn AnalyzerRule + Send + Sync>));
+    let early: [Arc<dyn AnalyzerRule + Send + Sync>; 2] = [Arc::new(Enter), Arc::new(Before)];
+    builder.analyzer().iter_mut().for_each(|analyzer| drop(analyzer.rules.splice(0..0, early.clone())));
+    let early: [Arc<dyn OptimizerRule + Send + Sync>; 2] = [Arc::new(Before), Arc::new(Guard)];
+    let optimizers = early.into_iter().chain(state.optimizers().iter().cloned().map(SparingDml::if_needed));
+    let physical: Vec<_> = state.physical_optimizers().iter().cloned().map(Fenced::if_needed).collect();
     builder
         .with_session_id(state.session_id().into())
         // Asked after DataFusion's own, a planner never sees a subscript.
@@ -121,9 +128,12 @@ fn with_planners(state: &SessionState) -> SessionStateBuilder {
         .with_relation_planners(first::<dyn RelationPlanner>(Arc::new(TensorSyntax), state.relation_planners()))
         .with_type_planner(Arc::new(TensorTypes(earlier_types)))
         .with_analyzer_rule(Arc::new(Guard))
+        .with_analyzer_rule(Arc::new(After))
         .with_analyzer_rule(Arc::new(Leave(state.runtime_env().clone())))
-        .with_optimizer_rules(first::<dyn OptimizerRule + Send + Sync>(Arc::new(Guard), state.optimizers()))
+        .with_optimizer_rules(optimizers.collect())
         .with_optimizer_rule(Arc::new(SortKeys))
+        .with_optimizer_rule(Arc::new(After))
+        .with_physical_optimizer_rules(first(Arc::new(KeepSorts), &physical))
         .with_physical_optimizer_rule(Arc::new(KeepOrder))
         .with_query_planner(Arc::new(WideRowPlanner(state.query_planner().clone())))
 }
@@ -136,11 +146,9 @@ fn register_functions(state: &mut SessionState) -> Result<()> {
             Body::Table => {}
         }
     }
-    for internal in [Respell::udf(Form::Tagged), Respell::udf(Form::Standard), Convert::udf(false), Convert::udf(true)]
-    {
-        state.register_udf(internal.into())?;
+    for function in Fallback::udfs() {
+        state.register_udf(function)?;
     }
-    state.register_udf(super::branches::IfNull::udf())?;
     state.register_udtf("read_tensors", Arc::new(ReadTensors));
     super::shuffle::register(state);
     super::packed::register(state);

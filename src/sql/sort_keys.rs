@@ -1,13 +1,12 @@
-//! Computes the keys of an ORDER BY once, beneath the sort.
+//! Computes the keys of an ORDER BY or a window once, beneath the sort.
 //!
 //! With a LIMIT, DataFusion evaluates a key three times: for the heap, and twice in the filter that skips rows. The
 //! sort also holds on to the tensors that the key was made from, although the result may not need them.
 
-use std::sync::Arc;
-
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
-use datafusion::logical_expr::{Expr, LogicalPlan, Projection, Sort};
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
+use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 use datafusion::prelude::ident;
 
@@ -31,18 +30,39 @@ impl OptimizerRule for SortKeys {
     }
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        let Sort { expr: mut keys, input, fetch } = match plan {
-            LogicalPlan::Sort(sort) if sort.expr.iter().any(|key| calls_a_kernel(&key.expr)) => sort,
-            other => return Ok(Transformed::no(other)),
-        };
-        let columns: Vec<Expr> = input.schema().columns().into_iter().map(Expr::Column).collect();
-        let mut computed = columns.clone();
-        for key in keys.iter_mut().filter(|key| calls_a_kernel(&key.expr)) {
-            let name = config.alias_generator().next("__sort_key");
-            computed.push(std::mem::replace(&mut key.expr, ident(&name)).alias(name));
+        if !matches!(plan, LogicalPlan::Sort(_) | LogicalPlan::Window(_)) {
+            return Ok(Transformed::no(plan));
         }
-        let input = Arc::new(LogicalPlan::Projection(Projection::try_new(computed, input)?));
-        let sorted = Arc::new(LogicalPlan::Sort(Sort { expr: keys, input, fetch }));
-        Ok(Transformed::yes(LogicalPlan::Projection(Projection::try_new(columns, sorted)?)))
+        let (input, results) = (plan.inputs()[0].clone(), plan.schema().columns());
+        let (names, mut computed) = (NamePreserver::new(&plan), Vec::new());
+        let mut extract = |key: &mut Expr| {
+            if calls_a_kernel(key) {
+                let name = config.alias_generator().next("__sort_key");
+                computed.push(std::mem::replace(key, ident(&name)).alias(name));
+            }
+        };
+        let mut exprs = plan.expressions();
+        for expr in &mut exprs {
+            if matches!(plan, LogicalPlan::Sort(_)) {
+                extract(expr);
+            } else if let Expr::WindowFunction(mut call) = expr.clone().unalias() {
+                let (name, params) = (names.save(expr), &mut call.params);
+                params
+                    .order_by
+                    .iter_mut()
+                    .map(|key| &mut key.expr)
+                    .chain(&mut params.partition_by)
+                    .for_each(&mut extract);
+                *expr = name.restore(Expr::WindowFunction(call));
+            }
+        }
+        if computed.is_empty() {
+            return Ok(Transformed::no(plan));
+        }
+        let columns = input.schema().columns().into_iter().map(Expr::Column).chain(computed).collect();
+        let sorted =
+            plan.with_new_exprs(exprs, vec![LogicalPlan::Projection(Projection::try_new(columns, input.into())?)])?;
+        let results = results.into_iter().map(Expr::Column).collect();
+        Ok(Transformed::yes(LogicalPlan::Projection(Projection::try_new(results, sorted.into())?)))
     }
 }

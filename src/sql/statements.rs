@@ -1,42 +1,36 @@
 //! Scripts of several statements, and what INSERT, EXECUTE and COPY need before DataFusion sees them.
 
-use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{FieldRef, Schema};
-use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
-use datafusion::logical_expr::{self as logical, LogicalPlan};
+use datafusion::logical_expr::{self as logical, DdlStatement, LogicalPlan};
 use datafusion::prelude::{DataFrame, SessionContext};
-use datafusion::sql::parser::{CopyToStatement, DFParserBuilder, Statement};
+use datafusion::sql::parser::{CopyToStatement, Statement};
 use datafusion::sql::planner::{IdentNormalizer, object_name_to_table_reference};
 use datafusion::sql::sqlparser::ast::{self, CastKind, Expr, Insert, SelectItem, SetExpr, TableObject};
 use datafusion::sql::sqlparser::dialect::{GenericDialect, dialect_from_str};
 
 use super::catalog::{path_of, stores_of};
-use super::guard::guarded;
+use super::parameters::ParameterTypes;
 use super::syntax::type_name;
 use crate::TensorType;
-use crate::array::respell::holds_tensors;
 use crate::io::{Format, names_folder};
 use crate::types::field::is_declared;
 
-/// Parses statements separated by `;`, and refuses any that is too deep to plan.
+/// Parses statements separated by `;`, and refuses any that is too long or too deep to plan.
 pub fn statements(context: &SessionContext, sql: &str) -> Result<Vec<Statement>> {
     let dialect = dialect_from_str(context.copied_config().options().sql_parser.dialect)
         .unwrap_or_else(|| Box::new(GenericDialect));
-    Ok(super::depth::checked(DFParserBuilder::new(sql).with_dialect(&*dialect).build()?.parse_statements()?.into())?)
+    super::depth::parse(sql, &*dialect)
 }
 
 /// Plans a statement, and carries it out if it only changes the session.
 ///
 /// Unlike `SessionContext::sql`, it lets INSERT and EXECUTE give a tensor as nested lists, as JSON text or in another
-/// layout, and lets COPY name a folder without STORED AS.
+/// layout, lets COPY name a folder without STORED AS, and runs RIGHT and FULL joins with USING.
 pub async fn run(context: &SessionContext, mut statement: Statement) -> Result<DataFrame> {
-    super::syntax::select_all_by_default(&mut statement);
+    super::syntax::respell(&mut statement);
     let state = context.state();
     match &mut statement {
         Statement::Statement(inner) => {
@@ -56,7 +50,19 @@ pub async fn run(context: &SessionContext, mut statement: Statement) -> Result<D
         LogicalPlan::Statement(logical::Statement::Execute(execute)) => types.cast_parameters(execute, &state)?,
         _ => {}
     }
-    let frame = context.execute_logical_plan(plan).await?;
+    // DataFusion drops a table before it has the rows that replace it.
+    let replaced = match &plan {
+        LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(create)) if create.or_replace => {
+            context.table_provider(create.name.clone()).await.ok().map(|table| (create.name.clone(), table))
+        }
+        _ => None,
+    };
+    let frame = context.execute_logical_plan(plan).await.inspect_err(|_| {
+        if let Some((name, table)) = replaced {
+            // This fails if the table is still there.
+            context.register_table(name, table).ok();
+        }
+    })?;
     types.lock().extend(declared);
     Ok(frame)
 }
@@ -79,40 +85,6 @@ fn settle_format(copy: &mut CopyToStatement, state: &SessionState) -> Result<()>
     let format: Format = settle().map_err(|error: crate::Error| error.in_place(path.display()))?;
     copy.stored_as = Some(format.to_string());
     Ok(())
-}
-
-/// The declared parameters of each prepared statement, which DataFusion keeps to itself.
-#[derive(Debug, Default)]
-pub(crate) struct ParameterTypes(Mutex<HashMap<String, Vec<FieldRef>>>);
-
-impl ParameterTypes {
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Vec<FieldRef>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// DataFusion would apply Arrow's cast, which takes any list of the right length for a tensor.
-    fn cast_parameters(&self, execute: &mut logical::Execute, state: &SessionState) -> Result<()> {
-        let fields = self.lock().get(&execute.name).cloned().unwrap_or_default();
-        for (position, value) in execute.parameters.iter_mut().enumerate() {
-            let typed = match fields.get(position).filter(|field| holds_tensors(field)) {
-                Some(field) => logical::cast(value.clone(), field.data_type().clone()),
-                None => value.clone(),
-            };
-            let checked = guarded(typed, &DFSchema::empty())?;
-            // Left to fold it, DataFusion would hide the reason for a failure.
-            if checked != *value {
-                *value = logical::lit(evaluate(checked, state)?);
-            }
-        }
-        Ok(())
-    }
-}
-
-fn evaluate(constant: logical::Expr, state: &SessionState) -> Result<ScalarValue> {
-    let options = RecordBatchOptions::new().with_row_count(Some(1));
-    let one_row = RecordBatch::try_new_with_options(Schema::empty().into(), Vec::new(), &options)?;
-    let value = state.create_physical_expr(constant, &DFSchema::empty())?.evaluate(&one_row)?;
-    ScalarValue::try_from_array(&value.into_array(1)?, 0)
 }
 
 /// DataFusion refuses, before any rule of ours runs, an INSERT that Arrow's cast could not carry out.

@@ -1,7 +1,7 @@
 //! Operators, subscripts and list literals in SQL text.
 
-mod from_first;
 mod relations;
+mod respelling;
 mod type_names;
 
 use datafusion::common::{DFSchema, ScalarValue, plan_err};
@@ -12,11 +12,14 @@ use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{Expr, ExprSchemable, GetFieldAccess, lit, not};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::sqlparser::ast::BinaryOperator;
-pub(crate) use from_first::select_all_by_default;
+pub(crate) use respelling::respell;
 pub(crate) use type_names::{TensorTypes, type_name};
 
 use super::branches::branches;
 use super::expr_fn::call;
+use super::inherited::with_merged_keys;
+use super::promotion::fold_bare_numbers;
+use crate::TensorType;
 use crate::types::field::is_declared;
 
 #[derive(Debug)]
@@ -28,6 +31,12 @@ fn is_tensor(expr: &Expr, schema: &DFSchema) -> bool {
     let is_typed_so =
         !matches!(expr, Expr::BinaryExpr(_)) && expr.to_field(schema).is_ok_and(|(_, field)| is_declared(&field));
     is_typed_so || branches(expr).into_iter().any(|branch| is_tensor(branch, schema))
+}
+
+/// `None` for NULL, and for what no function would take for a tensor.
+fn rank(expr: &Expr, schema: &DFSchema) -> Option<usize> {
+    let field = expr.to_field(schema).ok().map(|(_, field)| field).filter(|field| !field.data_type().is_null())?;
+    TensorType::from_field(&field).ok().map(|ty| ty.rank())
 }
 
 /// Like [`is_tensor`], but a fault in one of our own calls is reported as it is.
@@ -42,6 +51,8 @@ fn checked_tensor(expr: &Expr, schema: &DFSchema) -> Result<bool> {
 
 impl ExprPlanner for TensorSyntax {
     fn plan_binary_op(&self, expr: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
+        let (left, right) = (with_merged_keys(expr.left, schema)?, with_merged_keys(expr.right, schema)?);
+        let expr = RawBinaryExpr { left, right, ..expr };
         let name = match expr.op {
             BinaryOperator::Plus => "tensor_add",
             BinaryOperator::Minus => "tensor_subtract",
@@ -49,6 +60,12 @@ impl ExprPlanner for TensorSyntax {
             BinaryOperator::Divide => "tensor_divide",
             BinaryOperator::Eq | BinaryOperator::NotEq => "tensor_equal",
             BinaryOperator::Gt | BinaryOperator::GtEq | BinaryOperator::Lt | BinaryOperator::LtEq => "",
+            BinaryOperator::Spaceship if [&expr.left, &expr.right].iter().any(|side| rank(side, schema) > Some(0)) => {
+                return plan_err!(
+                    "<=> is no distance here; use 1 - tensor_cosine_similarity(a, b) or tensor_l2_distance(a, b), \
+                     or IS NOT DISTINCT FROM to compare"
+                );
+            }
             _ => return Ok(PlannerResult::Original(expr)),
         };
         if !checked_tensor(&expr.left, schema)? && !checked_tensor(&expr.right, schema)? {
@@ -62,9 +79,20 @@ impl ExprPlanner for TensorSyntax {
         }
         let is_text = |side: &Expr| side.as_literal().is_some_and(|value| value.try_as_str().flatten().is_some());
         if name == "tensor_equal" && (is_text(&expr.left) || is_text(&expr.right)) {
-            return plan_err!("a tensor never equals one text; write tensor('[1, 2]') to read JSON");
+            return plan_err!(
+                "a tensor never equals one text; write tensor('[1, 2]') to read JSON, or use tensor_eq for each element"
+            );
         }
-        let planned = call(name, [expr.left, expr.right]);
+        if name == "tensor_equal"
+            && let (Some(0), Some(1..)) | (Some(1..), Some(0)) = (rank(&expr.left, schema), rank(&expr.right, schema))
+        {
+            return plan_err!(
+                "{} compares whole tensors, and one with axes never equals a plain value; use tensor_eq or tensor_ne \
+                 for each element",
+                expr.op
+            );
+        }
+        let planned = fold_bare_numbers(call(name, [expr.left, expr.right]), schema)?.data;
         Ok(PlannerResult::Planned(if expr.op == BinaryOperator::NotEq { not(planned) } else { planned }))
     }
 

@@ -14,6 +14,7 @@ use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableSource, T
 
 use super::boundary::respell_schema;
 use super::catalog::external::insert_into_listing;
+use super::forward::forward;
 use super::operator::{Operator, Plan};
 use super::relay::Relay;
 use crate::array::respell::holds_tensors;
@@ -58,6 +59,32 @@ impl TaggedTable {
         }
         Ok(())
     }
+
+    async fn plan_scan(
+        &self,
+        session: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Plan> {
+        Relay::entering(self.inner.scan(session, projection, filters, limit).await?)
+    }
+
+    async fn plan_delete(&self, session: &dyn Session, filters: Vec<Expr>) -> Result<Plan> {
+        self.refuse_tensors(filters.iter())?;
+        self.inner.delete_from(session, filters).await
+    }
+
+    async fn plan_update(
+        &self,
+        session: &dyn Session,
+        assignments: Vec<(String, Expr)>,
+        filters: Vec<Expr>,
+    ) -> Result<Plan> {
+        let targets: Vec<Expr> = assignments.iter().map(|(name, _)| datafusion::prelude::ident(name)).collect();
+        self.refuse_tensors(assignments.iter().map(|(_, value)| value).chain(&filters).chain(&targets))?;
+        self.inner.update(session, assignments, filters).await
+    }
 }
 
 #[async_trait]
@@ -97,15 +124,7 @@ impl TableProvider for TaggedTable {
         Ok(filters.iter().map(support).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    async fn scan(
-        &self,
-        session: &dyn Session,
-        projection: Option<&Vec<usize>>,
-        filters: &[Expr],
-        limit: Option<usize>,
-    ) -> Result<Plan> {
-        Relay::entering(self.inner.scan(session, projection, filters, limit).await?)
-    }
+    forward!(TaggedTable, scan = plan_scan);
 
     async fn insert_into(&self, session: &dyn Session, input: Plan, operation: InsertOp) -> Result<Plan> {
         let stored = self.inner.schema();
@@ -132,21 +151,9 @@ impl TableProvider for TaggedTable {
         self.inner.insert_into(session, untagged, operation).await
     }
 
-    async fn delete_from(&self, session: &dyn Session, filters: Vec<Expr>) -> Result<Plan> {
-        self.refuse_tensors(filters.iter())?;
-        self.inner.delete_from(session, filters).await
-    }
+    forward!(TaggedTable, delete_from<'a>(session: &'a dyn Session, filters: Vec<Expr>) -> Result<Plan> = plan_delete);
 
-    async fn update(
-        &self,
-        session: &dyn Session,
-        assignments: Vec<(String, Expr)>,
-        filters: Vec<Expr>,
-    ) -> Result<Plan> {
-        let targets: Vec<Expr> = assignments.iter().map(|(name, _)| datafusion::prelude::ident(name)).collect();
-        self.refuse_tensors(assignments.iter().map(|(_, value)| value).chain(&filters).chain(&targets))?;
-        self.inner.update(session, assignments, filters).await
-    }
+    forward!(TaggedTable, update<'a>(session: &'a dyn Session, assignments: Vec<(String, Expr)>, filters: Vec<Expr>) -> Result<Plan> = plan_update);
 
     async fn truncate(&self, session: &dyn Session) -> Result<Plan> {
         self.inner.truncate(session).await

@@ -3,25 +3,38 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Schema};
-use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::datasource::source_as_provider;
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::execution::context::QueryPlanner;
+use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
 
 use super::aggregate::joins_in_row_order;
+use super::casts::declared;
 use super::file_table::FileTable;
+use super::forward::forward;
+use super::inherited::settle_dml;
 use super::operator::{Operator, Plan, with_input};
 use super::relay::Relay;
+use super::stopping::stoppable;
 use super::unlabelled::shorten_labels;
+use super::windows::by_partitions;
+use crate::Layout;
 use crate::array::respell::holds_tensors;
 
 /// What DataFusion's operators may gather into one batch.
 pub(crate) const COALESCED_BYTES: usize = 4 << 20;
+
+/// Functions that can make a large row of a small one. Where its size varies, a batch has [`GROWING_ROWS`].
+const GROW: [&str; 4] = ["tensor_to_dense", "tensor_pad", "tensor_pad_to", "tensor_matmul"];
+const GROWING_ROWS: usize = 32;
+
+/// The items that a list is taken to have, at the least.
+const USUAL_ITEMS: usize = 64;
 
 /// The most elements that one row has in a fixed-size list of this type, and the bytes of each.
 fn fixed_extent(data_type: &DataType) -> (usize, usize) {
@@ -48,20 +61,29 @@ fn scanned_files(node: &LogicalPlan) -> Option<Arc<dyn TableProvider>> {
     source_as_provider(&scan.source).ok().filter(|table| table.is::<FileTable>())
 }
 
-/// The bytes of the widest row that one step of a plan is known to make.
-fn row_bytes(node: &LogicalPlan) -> Result<usize> {
-    let mut widest =
+/// The bytes of a row that one step of a plan gives, as far as they are known.
+fn row_bytes(node: &LogicalPlan) -> usize {
+    let by_types =
         node.schema().fields().iter().map(|field| fixed_bytes(field.data_type())).fold(1, usize::saturating_add);
-    if let (LogicalPlan::TableScan(scan), Some(table)) = (node, scanned_files(node)) {
-        widest = widest
-            .max(table.downcast_ref::<FileTable>().map_or(0, |files| files.row_bytes(scan.projection.as_deref())));
-    }
-    let [input] = node.inputs()[..] else { return Ok(widest) };
-    // A tensor made inside an expression, such as a dense form of a sparse one, never shows in a schema.
+    let (LogicalPlan::TableScan(scan), Some(table)) = (node, scanned_files(node)) else { return by_types };
+    by_types.max(table.downcast_ref::<FileTable>().map_or(0, |files| files.row_bytes(scan.projection.as_deref())))
+}
+
+/// The bytes of the widest row inside the expressions of a step. A dense form of a sparse tensor may be in no schema.
+fn made_bytes(node: &LogicalPlan, widest_given: usize) -> Result<usize> {
+    let (mut widest, schema) = (0, merge_schema(&node.inputs()));
     node.apply_expressions(|expr| {
         expr.apply(|expr| {
-            if matches!(expr, Expr::ScalarFunction(_)) && expr.any_column_refs() {
-                widest = widest.max(expr.get_type(input.schema()).map_or(0, |data_type| fixed_bytes(&data_type)));
+            if let Expr::ScalarFunction(call) = expr
+                && expr.any_column_refs()
+                && let Ok(made) = expr.get_type(&schema)
+            {
+                let varies = declared(&made).is_some_and(|ty| ty.layout() != Layout::Fixed);
+                widest = widest.max(match call.name() {
+                    "tensor_one_hot" if varies => fixed_bytes(&made).saturating_mul(widest_given.max(USUAL_ITEMS)),
+                    name if varies && GROW.contains(&name) => widest_given.max(COALESCED_BYTES / GROWING_ROWS),
+                    _ => fixed_bytes(&made),
+                });
             }
             Ok(TreeNodeRecursion::Continue)
         })
@@ -82,12 +104,21 @@ fn most_rows(node: &LogicalPlan) -> Option<usize> {
 
 /// The rows per batch that suit every step. One with few rows, such as a model in a subquery, asks for nothing.
 fn batch_rows(plan: &LogicalPlan, usual: usize) -> Result<usize> {
-    let mut rows = usual;
-    plan.apply_with_subqueries(|node| {
-        let fitting = (COALESCED_BYTES / row_bytes(node)?).max(1);
-        if fitting < rows && most_rows(node).is_none_or(|most| most > fitting) {
-            rows = fitting;
+    let (mut rows, mut widest) = (usual, 1);
+    let mut fit = |bytes: usize, steps: &[&LogicalPlan]| {
+        let fitting = (COALESCED_BYTES / bytes.max(1)).max(1);
+        let most = steps.iter().try_fold(1, |most: usize, step| Some(most.saturating_mul(most_rows(step)?)));
+        if most.is_none_or(|most| most > fitting) {
+            rows = rows.min(fitting);
         }
+    };
+    plan.apply_with_subqueries(|node| {
+        widest = widest.max(row_bytes(node));
+        fit(row_bytes(node), &[node]);
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    plan.apply_with_subqueries(|node| {
+        fit(made_bytes(node, widest)?, &node.inputs());
         Ok(TreeNodeRecursion::Continue)
     })?;
     Ok(rows)
@@ -97,9 +128,11 @@ fn batch_rows(plan: &LogicalPlan, usual: usize) -> Result<usize> {
 #[derive(Debug)]
 pub(crate) struct WideRowPlanner(pub Arc<dyn QueryPlanner + Send + Sync>);
 
-#[async_trait]
-impl QueryPlanner for WideRowPlanner {
-    async fn create_physical_plan(&self, plan: &LogicalPlan, session: &dyn Session) -> Result<Plan> {
+impl WideRowPlanner {
+    async fn plan(&self, plan: &LogicalPlan, session: &dyn Session) -> Result<Plan> {
+        if let Some(settled) = settle_dml(plan, session).await? {
+            return Ok(settled);
+        }
         let Some(state) = session.as_any().downcast_ref::<SessionState>() else {
             return self.0.create_physical_plan(plan, session).await;
         };
@@ -113,7 +146,9 @@ impl QueryPlanner for WideRowPlanner {
         // DataFusion's own sources lose their order when they are split.
         state.config_mut().options_mut().optimizer.repartition_file_scans &= reorders && !joins_in_row_order(plan)?;
         let physical = self.0.create_physical_plan(plan, &state).await?.transform_up(guard_join).data()?;
-        let physical = physical.transform_up(shorten_labels).data()?;
+        let progress = state.config().get_extension().unwrap_or_default();
+        let physical = physical.transform_up(shorten_labels)?.data.transform_up(by_partitions)?.data;
+        let physical = physical.transform_up(|node| stoppable(node, &progress)).data()?;
         if rows == usual
             && !plan.schema().fields().iter().any(|field| holds_tensors(field) || !field.metadata().is_empty())
         {
@@ -128,6 +163,10 @@ impl QueryPlanner for WideRowPlanner {
         let schema = Schema::new_with_metadata(fields.collect::<Vec<_>>(), schema.metadata().clone());
         Ok(Operator::plan(Relay::BatchRows(rows), schema.into(), vec![physical]))
     }
+}
+
+impl QueryPlanner for WideRowPlanner {
+    forward!(WideRowPlanner, create_physical_plan = plan);
 }
 
 /// A join gathers its first side into one batch, and Arrow's `take` counts the elements of that in 32 bits.

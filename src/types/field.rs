@@ -218,3 +218,9 @@ pub(crate) fn respell(field: &Field, form: Form) -> Result<Field> {
     };
     Ok(field.clone().with_data_type(data_type))
 }
+
+/// Whether a field is what remains of a fixed tensor's when its metadata is dropped.
+pub(crate) fn is_shapeless(field: &Field) -> bool {
+    matches!(field.data_type(), DataType::FixedSizeList(item, _) if !item.data_type().is_nested())
+        && !is_declared(field)
+}

@@ -57,7 +57,9 @@ pub(super) fn shaped_lists(field: &Field, dims: &[Option<usize>]) -> Result<Colu
     let stored = TensorType::from_field(&Field::new("", field.data_type().clone(), true))?;
     let ty = TensorType::dense(stored.dtype(), dims)?;
     check_fit(&stored, &ty)?;
-    Ok(Column::of_tensors(field, ty, |lists, ty| with_shape(&TensorArray::from_arrow(lists)?, ty)))
+    Ok(Column::of_tensors(field, ty, |lists, ty| {
+        with_shape(&TensorArray::try_new(&Field::new("", lists.data_type().clone(), true), lists)?, ty)
+    }))
 }
 
 /// Refuses a shape that the stored type alone rules out.
@@ -94,7 +96,9 @@ pub(super) fn shapes(rows: &ArrayRef, rank: usize) -> Result<ArrayRef> {
         let reason = "the tensors of a column must have one rank";
         return Err(error!(Shape, "expected a tensor of rank {rank}, but found rank {found}; {reason}").at_row(row));
     }
-    TensorArray::from_arrow(&lists)?.as_rectangular(&[Some(rank)])?.encode(None)
+    TensorArray::try_new(&Field::new("", lists.data_type().clone(), true), &lists)?
+        .as_rectangular(&[Some(rank)])?
+        .encode(None)
 }
 
 /// Checks `members` as the standard storage of `ty`, with the null rows of `rows`.

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::datatypes::Schema;
-use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider, TableProviderFactory};
 use datafusion::datasource::file_format::csv::CsvFormat;
 use datafusion::datasource::listing::ListingTable;
@@ -20,6 +19,7 @@ use crate::io::{Format, ReadOptions, Table, WriteOptions, names_folder};
 use crate::sql::copy::Write;
 use crate::sql::copy::settings::Settings;
 use crate::sql::file_table::FileTable;
+use crate::sql::forward::forward;
 use crate::sql::operator::{Operator, Plan};
 use crate::sql::relay::Relay;
 
@@ -37,9 +37,8 @@ pub(crate) struct External {
     pub defaults: HashMap<String, Expr>,
 }
 
-#[async_trait]
-impl TableProviderFactory for ExternalTables {
-    async fn create(&self, session: &dyn Session, command: &CreateExternalTable) -> Result<Arc<dyn TableProvider>> {
+impl ExternalTables {
+    async fn open(&self, session: &dyn Session, command: &CreateExternalTable) -> Result<Arc<dyn TableProvider>> {
         if let Some(stock) = self.0.as_ref().filter(|_| command.unbounded) {
             return stock.create(session, command).await;
         }
@@ -69,6 +68,10 @@ impl TableProviderFactory for ExternalTables {
             External { write, keys, definition: command.definition.clone(), defaults: command.column_defaults.clone() };
         Ok(Arc::new(FileTable::new(table, paths, options, Some(external))))
     }
+}
+
+impl TableProviderFactory for ExternalTables {
+    forward!(ExternalTables, create<'a, 'b>(session: &'a dyn Session, command: &'b CreateExternalTable) -> Result<Arc<dyn TableProvider>> = open);
 }
 
 /// Adds parts to the one folder among `paths`, or replaces its parts. `columns` are the table's.

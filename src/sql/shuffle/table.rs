@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use async_trait::async_trait;
 use datafusion::catalog::{Session, TableFunctionArgs, TableFunctionImpl, TableProvider};
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
@@ -17,6 +16,7 @@ use crate::compute::Order;
 use crate::compute::shuffle::axes::{AxisKey, axis_keys};
 use crate::error::named;
 use crate::options::Options;
+use crate::sql::forward::forward;
 use crate::sql::operator::{Operator, Plan};
 use crate::sql::scan::exact_rows;
 use crate::sql::tables::{integer_argument, plan_columns, source_table, tagged_table, text_argument};
@@ -90,17 +90,8 @@ struct Shuffled {
     inside: Vec<AxisKey>,
 }
 
-#[async_trait]
-impl TableProvider for Shuffled {
-    fn schema(&self) -> SchemaRef {
-        self.schema.clone()
-    }
-
-    fn table_type(&self) -> TableType {
-        TableType::Temporary
-    }
-
-    async fn scan(
+impl Shuffled {
+    async fn plan(
         &self,
         session: &dyn Session,
         columns: Option<&Vec<usize>>,
@@ -123,6 +114,18 @@ impl TableProvider for Shuffled {
         let destinations = rows.map(|rows| 0..limit.map_or(rows, |limit| limit.min(rows)));
         Ok(Operator::plan(Arrange { destinations }, schema, vec![scattered]))
     }
+}
+
+impl TableProvider for Shuffled {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Temporary
+    }
+
+    forward!(Shuffled, scan = plan);
 }
 
 #[derive(Debug)]

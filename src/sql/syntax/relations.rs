@@ -1,5 +1,6 @@
 //! What stands in FROM: quoted folders, and the sources of table functions.
 
+use std::cell::Cell;
 use std::path::Path;
 
 use datafusion::common::plan_err;
@@ -13,6 +14,12 @@ use super::TensorSyntax;
 use crate::functions::{self, Body};
 use crate::io::ReadOptions;
 use crate::sql::file_table::file_table;
+use crate::sql::inherited::cure_relation;
+
+thread_local! {
+    /// Set for the call by which this planner lets the others plan a relation. That call comes to this one first.
+    static IS_HANDED_ON: Cell<bool> = const { Cell::new(false) };
+}
 
 impl RelationPlanner for TensorSyntax {
     fn plan_relation(
@@ -20,6 +27,9 @@ impl RelationPlanner for TensorSyntax {
         mut relation: TableFactor,
         context: &mut dyn RelationPlannerContext,
     ) -> Result<RelationPlanning> {
+        if IS_HANDED_ON.take() {
+            return Ok(RelationPlanning::Original(Box::new(relation)));
+        }
         let is_last = context.context_provider().get_relation_planners().len() == 1;
         match &mut relation {
             // DataFusion would give every row. A planner of the user's may know better.
@@ -40,7 +50,12 @@ impl RelationPlanner for TensorSyntax {
             TableFactor::Function { name, args, .. } => settle_call(name, args, context)?,
             _ => {}
         }
-        Ok(RelationPlanning::Original(Box::new(relation)))
+        let is_bracketed_join = matches!(relation, TableFactor::NestedJoin { .. });
+        IS_HANDED_ON.set(true);
+        let planned = context.plan(relation);
+        IS_HANDED_ON.set(false);
+        let cured = cure_relation(planned?, is_bracketed_join)?;
+        Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(cured, None))))
     }
 }
 

@@ -21,7 +21,7 @@ impl TypePlanner for TensorTypes {
             && let Some(ty) =
                 parse_type(&name.to_string().to_ascii_uppercase(), parts).map_err(|error| error.in_place(sql_type))?
         {
-            return Ok(Some(ty.field_in((ty.rank() > 0).then_some(Form::Tagged), "").into()));
+            return Ok(Some(ty.field_in((ty.rank() > 0).then_some(Form::Tagged), "tensor").into()));
         }
         self.0.as_ref().map_or(Ok(None), |earlier| earlier.plan_type_field(sql_type))
     }

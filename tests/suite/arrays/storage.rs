@@ -124,7 +124,7 @@ fn whatever_lies_beneath_a_null_row_is_ignored() {
 
     let values = ints(json!([1, 2, null, null, 5, 6]));
     for rows in [fixed_lists(2, values.clone()), lists(&[2, 2, 2], values)] {
-        let tensors = TensorArray::from_arrow(&with_rows_valid(&rows, &[true, false, true])).unwrap();
+        let tensors = as_plain(&with_rows_valid(&rows, &[true, false, true])).unwrap();
         assert_eq!(checked_rows(tensors.map_values(|value: i32| -value)), json!([[-1, -2], null, [-5, -6]]));
     }
 
@@ -164,5 +164,15 @@ fn sparse_indices_are_as_wide_as_the_size_needs() {
 fn a_slice_of_packed_booleans_starts_at_its_own_bit() {
     let bits = array_of(DType::Bool, json!([true, false, true, false, false, true]).as_array().unwrap());
     let second = fixed_lists(3, bits).slice(1, 1);
-    assert_eq!(checked_rows(TensorArray::from_arrow(&second)), json!([[false, false, true]]));
+    assert_eq!(checked_rows(as_plain(&second)), json!([[false, false, true]]));
+}
+
+fn as_plain(array: &ArrayRef) -> tensorcol::Result<TensorArray> {
+    TensorArray::try_new(&Field::new("", array.data_type().clone(), true), array)
+}
+
+#[test]
+fn the_storage_of_fixed_tensors_needs_its_field() {
+    let storage = TensorArray::from_values(1, &[2, 2], vec![1, 2, 3, 4]).unwrap().to_arrow().unwrap();
+    refused(TensorArray::from_arrow(&storage), ErrorKind::Type, &["try_new"]);
 }

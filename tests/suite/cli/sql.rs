@@ -129,5 +129,11 @@ fn chains_too_long_to_plan_are_refused() {
     for script in [sum(5000), format!("EXPLAIN {}", sum(1001)), format!("COPY ({}) TO 'sum.parquet'", sum(1001))] {
         run(script).fails(1, &["deeper than the limit of 1000"]);
     }
-    run(vec!["SELECT 1"; 2000].join(" UNION ALL ")).fails(1, &["2000 queries", "the limit is 500"]);
+    run(vec!["SELECT 1"; 2000].join(" UNION ALL ")).fails(1, &["more queries", "the limit of 500"]);
+    run(format!("SELECT {}", "1+".repeat(300_000))).fails(1, &["deeper than the limit of 1000"]);
+    run(format!("SELECT {}1", "CASE WHEN true THEN 1 END + ".repeat(20_000))).fails(1, &["limit of 1000"]);
+    let casts = [format!("INT{}", "[]".repeat(20_000)), "ARRAY<".repeat(20_000), "STRUCT<a INT, b ".repeat(20_000)];
+    for script in casts.map(|kind| format!("SELECT CAST(1 AS {kind})")).into_iter().chain(["EXPLAIN ".repeat(3000)]) {
+        run(script).fails(1, &["nests deeper than the limit of 100"]);
+    }
 }

@@ -45,6 +45,11 @@ pub fn restate(case: &Value, expected: &mut Value) {
     if ["sum", "prod"].iter().any(|&name| case["args"]["reduction"] == name) && expected["dtype"] == "int32" {
         expected["dtype"] = json!("int64");
     }
+    if ["min", "max"].iter().any(|&name| case["args"]["reduction"] == name) {
+        let is_placeholder = |value: &&mut Value| value.as_f64().is_some_and(|size| size.abs() >= i32::MAX.into());
+        let values = expected["values"].as_array_mut().unwrap();
+        values.iter_mut().filter(is_placeholder).for_each(|value| *value = Value::Null);
+    }
 }
 
 fn placeholder(args: &Value) -> Outcome {

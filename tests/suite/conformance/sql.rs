@@ -31,6 +31,8 @@ fn expression(op: &str, args: &Value, columns: usize) -> Outcome<String> {
             arguments.extend([vec![format!("tensor('{}', 'int64')", args["indices"])], given(&["axis"])].concat())
         }
         "pad" => arguments.extend([vec![format!("'{}'", args["widths"])], given(&["mode", "value"])].concat()),
+        // SQL takes no axis after one tensor.
+        "concatenate" if arguments.len() == 1 && args["axis"] == 0 => name = "concat",
         "stack" | "concatenate" | "unstack" => {
             name = op.trim_end_matches("enate");
             arguments.extend(given(&["axis"]));

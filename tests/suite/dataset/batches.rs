@@ -53,7 +53,7 @@ fn the_order_depends_on_seed_and_epoch_alone() {
 fn shards_deal_out_the_global_order() {
     let (_folder, dataset) = example_dataset(25);
     let order = all(dataset.batches(4, 9, 1).unwrap()).concat();
-    for world_size in [2, 3, 30] {
+    for world_size in [2, 3, 6, 13] {
         for rank in 0..world_size {
             let shard = || dataset.batches(4, 9, 1).unwrap().with_shard(rank, world_size).unwrap();
             let expected: Vec<_> = order.iter().copied().skip(rank).step_by(world_size).collect();
@@ -106,4 +106,27 @@ fn only_the_next_window_is_read_ahead() {
     batches.next().unwrap().unwrap();
     std::fs::write(folder.path().join("0.parquet"), "").unwrap();
     assert!(batches.take_while(Result::is_ok).count() <= 1);
+}
+
+#[test]
+fn all_shards_have_as_many_batches_and_none_is_empty() {
+    let (_folder, dataset) = example_dataset(9);
+    let shard = |size, rank, shards| dataset.batches(size, 0, 0).unwrap().with_shard(rank, shards).unwrap();
+    let sizes = |rank| all(shard(2, rank, 2)).iter().map(Vec::len).collect::<Vec<_>>();
+    assert_eq!([sizes(0), sizes(1)], [[2, 2, 1], [2, 1, 1]]);
+    for mut uneven in [shard(1, 0, 2), shard(1, 1, 2), shard(4, 0, 10)] {
+        assert!(uneven.next().unwrap().unwrap_err().to_string().contains("drop_last"));
+    }
+}
+
+#[test]
+fn any_number_of_readers_gets_the_same_batches() {
+    let (_folder, dataset) = example_dataset(50);
+    let shard = || dataset.batches(4, 0, 0).unwrap().with_shard(1, 3).unwrap();
+    let whole = all(shard());
+    for (readers, first) in [(2, 0), (2, 1), (4, 3), (3, 7)] {
+        let share = shard().with_step(readers.try_into().unwrap()).resume_at(first);
+        let expected: Vec<_> = whole.iter().skip(first).step_by(readers).cloned().collect();
+        assert_eq!((share.remaining(), all(share)), (expected.len(), expected));
+    }
 }

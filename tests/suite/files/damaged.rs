@@ -1,7 +1,9 @@
 //! Every sample file, cut short or with bytes changed.
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::Path;
+use std::sync::Once;
 
 use rand_mt::Mt64;
 use tensorcol::io::{ReadOptions, Table};
@@ -11,6 +13,31 @@ use super::{interop_file, names_in};
 /// Rounds for each file. `TENSORCOL_DAMAGE_ROUNDS` asks for a longer search.
 fn rounds() -> usize {
     std::env::var("TENSORCOL_DAMAGE_ROUNDS").map_or(12, |rounds| rounds.parse().unwrap())
+}
+
+thread_local!(static OWN_PANIC: RefCell<Option<String>> = const { RefCell::new(None) });
+
+/// Where `work` panicked in this package. A reader turns any panic into an error, but only those of other crates may be.
+fn own_panic(work: impl FnOnce()) -> Option<String> {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            // Cargo gives the sources of dependencies absolute paths.
+            if panic.location().is_some_and(|place| Path::new(place.file()).is_relative()) {
+                OWN_PANIC.set(Some(panic.to_string()));
+            }
+            usual(panic);
+        }));
+    });
+    work();
+    OWN_PANIC.take()
+}
+
+#[test]
+fn a_caught_panic_of_our_own_is_noticed() {
+    let caught = own_panic(|| drop(std::panic::catch_unwind(|| panic!("on purpose"))));
+    assert!(caught.unwrap().contains("on purpose"));
 }
 
 /// Whether `bytes` can be read under the name `path`. An error must name it.
@@ -33,7 +60,8 @@ fn for_each_file(seed: u64, check: impl Fn(&Path, Vec<u8>, &mut dyn FnMut(usize)
     for name in names_in(&interop_file("")) {
         let bytes = fs::read(interop_file(&name)).unwrap();
         for _ in 0..rounds() {
-            check(&folder.path().join(&name), bytes.clone(), &mut |bound| random.next_u64() as usize % bound);
+            let mut below = |bound| random.next_u64() as usize % bound;
+            assert_eq!(own_panic(|| check(&folder.path().join(&name), bytes.clone(), &mut below)), None, "{name}");
         }
     }
 }

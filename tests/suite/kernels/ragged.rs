@@ -44,8 +44,7 @@ fn sliced(value: &Value, slices: &[Slice]) -> Value {
 /// Reduces values that have `dims` position by position, each position over the lists that reach it.
 fn merged(parts: &[&Value], dims: &[Option<usize>], reduction: Reduction) -> Value {
     let Some((size, inner)) = dims.split_first() else {
-        let extreme = if reduction == Reduction::Min { f64::MAX } else { f64::MIN };
-        return numeric(folded(reduction, &parts.iter().copied().map(number).collect::<Vec<_>>()).unwrap_or(extreme));
+        return folded(reduction, &parts.iter().copied().map(number).collect::<Vec<_>>()).map_or(Value::Null, numeric);
     };
     let length = size.unwrap_or_else(|| parts.iter().map(|part| items(part).len()).max().unwrap_or(0));
     let at = |at| merged(&parts.iter().filter_map(|part| part.get(at)).collect::<Vec<_>>(), inner, reduction);
@@ -97,7 +96,11 @@ fn arithmetic_on_any_axis() {
         let depth = dice.below(dims.len());
         let reduction = dice.pick(&[Reduction::Sum, Reduction::Prod, Reduction::Mean, Reduction::Min, Reduction::Max]);
         let result = compute::reduce(&t, reduction, &[depth as isize], false);
-        let reduced = |list: &Value| merged(&items(list).iter().collect::<Vec<_>>(), &dims[depth + 1..], reduction);
+        let is_row = depth == 0 && !dims[1..].contains(&None) && !dims.contains(&Some(0));
+        let reduced = |list: &Value| match reduction {
+            Reduction::Min | Reduction::Max if is_row && items(list).is_empty() => Value::Null,
+            _ => merged(&items(list).iter().collect::<Vec<_>>(), &dims[depth + 1..], reduction),
+        };
         check(format!("{reduction:?} on axis {depth} of {dims:?}"), result, &rows, depth, reduced);
         check("square".into(), compute::multiply(&t, &t), &rows, dims.len(), |x| numeric(number(x) * number(x)));
         check("equal".into(), compute::equal(&t, &t, false), &rows, 0, |_| json!(true));

@@ -3,6 +3,7 @@
 mod aggregates;
 mod embedding;
 mod function_table;
+mod inherited;
 mod scans;
 pub(crate) mod scripts;
 mod writers;

@@ -1,0 +1,139 @@
+//! Cures for what DataFusion answers wrongly. Each file names its fault.
+//!
+//! `tests/suite/sql/inherited.rs` runs each fault on a stock context too, and fails once an upgrade has mended it.
+
+mod bags;
+mod dml;
+mod empty_objects;
+mod extremes;
+mod fallbacks;
+mod false_keys;
+mod masked;
+mod recursion;
+mod row_order;
+mod same_names;
+mod subqueries;
+mod touch;
+mod using;
+
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::{Transformed, TransformedResult};
+use datafusion::error::Result;
+use datafusion::logical_expr::{Expr, LogicalPlan, Projection, Union};
+use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerRule};
+pub(super) use dml::{SparingDml, settle_dml};
+pub(super) use fallbacks::Fallback;
+pub(super) use row_order::KeepSorts;
+pub(super) use same_names::Fenced;
+pub(super) use touch::Touch;
+pub(super) use using::{bracket_using_joins, with_merged_keys};
+
+use super::guard::{is_prepare, rewrite_exprs};
+
+type Cure = fn(LogicalPlan) -> Result<Transformed<LogicalPlan>>;
+
+/// Applies `rewrite` from the leaves up, and renews the schemas above whatever it changes.
+pub(super) fn rebuilding(
+    plan: LogicalPlan,
+    mut rewrite: impl FnMut(LogicalPlan) -> Result<Transformed<LogicalPlan>>,
+) -> Result<Transformed<LogicalPlan>> {
+    let mut is_stale = false;
+    plan.transform_up_with_subqueries(|node| {
+        let node = match node {
+            node if !is_stale => node,
+            LogicalPlan::Union(union) => LogicalPlan::Union(Union::try_new_with_loose_types(union.inputs)?),
+            node => node.recompute_schema()?,
+        };
+        let rewritten = rewrite(node)?;
+        is_stale |= rewritten.transformed;
+        Ok(Transformed::new_transformed(rewritten.data, is_stale))
+    })
+}
+
+fn columns_of(plan: &LogicalPlan) -> Vec<Expr> {
+    plan.schema().columns().into_iter().map(Expr::Column).collect()
+}
+
+fn projected(input: LogicalPlan, exprs: Vec<Expr>) -> Result<LogicalPlan> {
+    Projection::try_new(exprs, input.into()).map(LogicalPlan::Projection)
+}
+
+/// What must be right in an item of FROM before the query around it is planned.
+pub(super) fn cure_relation(plan: LogicalPlan, is_bracketed_join: bool) -> Result<LogicalPlan> {
+    let plan = if is_bracketed_join { using::merge_keys(plan)? } else { plan };
+    if plan.schema().functional_dependencies().is_empty() {
+        return Ok(plan);
+    }
+    rebuilding(plan, false_keys::cure).data()
+}
+
+/// Runs before type coercion, and again before the optimizer's rules, since PREPARE optimizes without analysing.
+#[derive(Debug)]
+pub(super) struct Before;
+
+impl Before {
+    const CURES: [Cure; 8] = [
+        using::refuse_unmerged,
+        recursion::refuse_truncation,
+        subqueries::cure,
+        bags::count_copies,
+        false_keys::cure,
+        row_order::number_before_sorting,
+        row_order::stack_in_row_order,
+        |node| match node {
+            LogicalPlan::Window(_) => rewrite_exprs(node, row_order::frame_by_groups),
+            _ => Ok(Transformed::no(node)),
+        },
+    ];
+
+    fn cure(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+        rebuilding(plan, |node| {
+            Self::CURES.iter().try_fold(Transformed::no(node), |node, cure| node.transform_data(cure))
+        })
+    }
+}
+
+impl AnalyzerRule for Before {
+    fn name(&self) -> &str {
+        "tensorcol_cures"
+    }
+
+    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
+        Self::cure(plan).data()
+    }
+}
+
+impl OptimizerRule for Before {
+    fn name(&self) -> &str {
+        "tensorcol_cures"
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        if is_prepare(config) { Self::cure(plan) } else { Ok(Transformed::no(plan)) }
+    }
+}
+
+/// Runs after type coercion, and again after the optimizer's rules, for what those leave behind.
+#[derive(Debug)]
+pub(super) struct After;
+
+impl AnalyzerRule for After {
+    fn name(&self) -> &str {
+        "tensorcol_late_cures"
+    }
+
+    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
+        plan.transform_up_with_subqueries(|node| rewrite_exprs(node, masked::cure)?.transform_data(extremes::cure))
+            .data()
+    }
+}
+
+impl OptimizerRule for After {
+    fn name(&self) -> &str {
+        "tensorcol_late_cures"
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        plan.transform_up_with_subqueries(|node| bags::mark(node).transform_data(empty_objects::cure))
+    }
+}

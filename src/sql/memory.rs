@@ -1,0 +1,145 @@
+//! How the operators of a session share its memory.
+
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use datafusion::common::config::ConfigExtension;
+use datafusion::common::{extensions_options, human_readable_size, resources_err};
+use datafusion::error::Result;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
+
+extensions_options! {
+    /// What functions must know of their session.
+    pub(super) struct Bounds {
+        /// The most bytes that one call of a tensor function may make for one batch
+        pub call_bytes: usize, default = usize::MAX
+    }
+}
+
+impl ConfigExtension for Bounds {
+    const PREFIX: &'static str = "tensorcol";
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// Sorts, aggregates and shuffles, which get equal shares and spill the rest.
+    Spills,
+    /// Merges and queues, which hold a few batches and have nothing to do without them.
+    Passes,
+    /// Joins and windows, which get what is free or fail.
+    Holds,
+}
+
+/// DataFusion's consumers say what they are only by their names.
+fn kind_of(consumer: &MemoryConsumer) -> Kind {
+    match consumer.name() {
+        name if name.starts_with("ExternalSorterMerge") || name.starts_with("SortPreservingMerge") => Kind::Passes,
+        name if name.starts_with("RepartitionExec") => Kind::Passes,
+        _ if consumer.can_spill() => Kind::Spills,
+        _ => Kind::Holds,
+    }
+}
+
+fn operator_of(consumer: &MemoryConsumer) -> &str {
+    let known = [
+        ("Join", "a join, which holds one of its sides,"),
+        ("Aggregate", "GROUP BY, DISTINCT or an aggregate"),
+        ("Sort", "a sort"),
+        ("TopK", "ORDER BY with LIMIT"),
+        ("Recursive", "a recursive query"),
+    ];
+    known.iter().find(|(part, _)| consumer.name().contains(part)).map_or(consumer.name(), |(_, operator)| operator)
+}
+
+#[derive(Debug, Default)]
+struct Usage {
+    total: usize,
+    held: usize,
+    spillers: usize,
+}
+
+/// What an operator that can spill is granted does not depend on which thread asks first.
+#[derive(Debug)]
+pub(super) struct SharedMemory {
+    limit: usize,
+    usage: Mutex<Usage>,
+}
+
+impl SharedMemory {
+    pub(super) fn new(limit: usize) -> Self {
+        Self { limit, usage: Mutex::default() }
+    }
+
+    fn usage(&self) -> MutexGuard<'_, Usage> {
+        self.usage.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn allows(&self, usage: &Usage, reservation: &MemoryReservation, additional: usize) -> bool {
+        let (wanted, free) = (reservation.size() + additional, self.limit.saturating_sub(usage.held));
+        match kind_of(reservation.consumer()) {
+            // With nothing in hand, an operator has nothing to spill.
+            Kind::Spills if reservation.size() == 0 => wanted <= free,
+            Kind::Spills => wanted <= free / usage.spillers.max(1),
+            Kind::Passes => wanted <= self.limit.max(super::wide_rows::COALESCED_BYTES * 8),
+            Kind::Holds => additional <= free,
+        }
+    }
+}
+
+impl Usage {
+    fn add(&mut self, consumer: &MemoryConsumer, bytes: usize) {
+        self.total += bytes;
+        self.held += if kind_of(consumer) == Kind::Holds { bytes } else { 0 };
+    }
+}
+
+impl fmt::Display for SharedMemory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}({})", self.name(), human_readable_size(self.limit))
+    }
+}
+
+impl MemoryPool for SharedMemory {
+    fn name(&self) -> &str {
+        "tensorcol"
+    }
+
+    fn register(&self, consumer: &MemoryConsumer) {
+        self.usage().spillers += usize::from(kind_of(consumer) == Kind::Spills);
+    }
+
+    fn unregister(&self, consumer: &MemoryConsumer) {
+        self.usage().spillers -= usize::from(kind_of(consumer) == Kind::Spills);
+    }
+
+    fn grow(&self, reservation: &MemoryReservation, additional: usize) {
+        self.usage().add(reservation.consumer(), additional);
+    }
+
+    fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
+        let mut usage = self.usage();
+        usage.total -= bytes;
+        usage.held -= if kind_of(reservation.consumer()) == Kind::Holds { bytes } else { 0 };
+    }
+
+    fn try_grow(&self, reservation: &MemoryReservation, additional: usize) -> Result<()> {
+        let mut usage = self.usage();
+        if additional > 0 && !self.allows(&usage, reservation, additional) {
+            return resources_err!(
+                "{} does not fit in the memory limit of {}; raise --memory-limit, which is memory_limit in Python",
+                operator_of(reservation.consumer()),
+                human_readable_size(self.limit)
+            );
+        }
+        usage.add(reservation.consumer(), additional);
+        Ok(())
+    }
+
+    fn reserved(&self) -> usize {
+        self.usage().total
+    }
+
+    fn memory_limit(&self) -> MemoryLimit {
+        MemoryLimit::Finite(self.limit)
+    }
+}

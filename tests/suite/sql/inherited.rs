@@ -1,0 +1,139 @@
+//! The faults that `src/sql/inherited` cures. Once DataFusion has mended one, its test fails, and its cure can go.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use tensorcol::arrow::array::{ArrayRef, Int64Array, RecordBatch, StructArray};
+use tensorcol::datafusion::prelude::{SessionConfig, SessionContext};
+
+use super::{Session, cells};
+
+const TABLES: &str = "CREATE TABLE a(k BIGINT, v BIGINT) AS VALUES (1, 30), (2, 10), (2, 20); \
+    CREATE TABLE b(k BIGINT, v BIGINT) AS VALUES (2, 5), (3, 5), (NULL, 99)";
+
+/// The first column of the last statement, or the error.
+fn answer(context: SessionContext, script: &str) -> Result<String, String> {
+    let labels: ArrayRef = Arc::new(Int64Array::from(vec![7, 8]));
+    let members = StructArray::try_from(vec![("label", labels)]).unwrap().into_parts();
+    let masked: ArrayRef = Arc::new(StructArray::new(members.0, members.1, Some(vec![true, false].into())));
+    let empty: ArrayRef = Arc::new(StructArray::new_empty_fields(2, None));
+    context.register_batch("nested", RecordBatch::try_from_iter([("s", masked), ("o", empty)]).unwrap()).unwrap();
+    let (is_ours, session) = (tensorcol::sql::progress(&context).is_some(), Session::around(context));
+    let run = |statement: &str| {
+        let frame =
+            if is_ours { session.plan(statement) } else { session.runtime.block_on(session.context.sql(statement)) };
+        frame.and_then(|frame| session.collect(frame)).map_err(|error| error.to_string())
+    };
+    let last = || TABLES.split(';').chain(script.split(';')).try_fold(None, |_, statement| run(statement).map(Some));
+    let batch = catch_unwind(AssertUnwindSafe(last)).map_err(|_| "a panic")??.unwrap();
+    Ok(cells(&batch, 0).join(" "))
+}
+
+fn stock() -> SessionContext {
+    SessionContext::new_with_config(SessionConfig::new().with_target_partitions(2))
+}
+
+#[track_caller]
+fn assert_cured(script: &str, right: &str) {
+    assert_eq!(answer(Session::new(2).context, script).as_deref(), Ok(right));
+    assert_ne!(answer(stock(), script).as_deref(), Ok(right), "DataFusion needs this cure no more");
+}
+
+#[track_caller]
+fn assert_refused(script: &str, advice: &str, right: &str) {
+    let refusal = answer(Session::new(2).context, script).unwrap_err();
+    assert!(refusal.contains(advice), "{refusal}");
+    assert_ne!(answer(stock(), script).as_deref(), Ok(right), "DataFusion needs this refusal no more");
+}
+
+#[test]
+fn a_key_is_not_unique_after_unnest() {
+    let repeated = "(SELECT k, unnest(array_agg(v)) AS v FROM a GROUP BY k)";
+    assert_cured(&format!("SELECT DISTINCT k FROM {repeated} ORDER BY k"), "1 2");
+    assert_cured(
+        &format!(
+            "SELECT count(*) FROM b WHERE k = 2 AND 2 = (SELECT count(*) FROM (SELECT DISTINCT k FROM {repeated}))"
+        ),
+        "1",
+    );
+}
+
+#[test]
+fn nothing_shows_beneath_a_null() {
+    assert_cured("SELECT s.label FROM nested", "7 null");
+    assert_cured("SELECT unnest(s) FROM nested", "7 null");
+    assert_cured("SELECT array_append(nullif(l, [2]), 9) FROM (SELECT [k] AS l FROM a)", "[1, 9] [9] [9]");
+}
+
+#[test]
+fn a_nan_is_above_every_number() {
+    assert_cured("SELECT -(k * 0.0 / 0) < 0 OR k * 0.0 / 0 < 0 FROM a", "false false false");
+}
+
+#[test]
+fn the_extremes_of_a_group_may_be_infinite() {
+    assert_cured("SELECT min(v / 0.0) FROM a WHERE k = 2 GROUP BY k", r#""inf""#);
+}
+
+#[test]
+fn a_join_by_name_keeps_its_key() {
+    assert_cured("SELECT k FROM a RIGHT JOIN b USING (k) ORDER BY k", "2 2 3 null");
+    assert_cured("SELECT k FROM a FULL JOIN b USING (k) WHERE k IN (1, 3) AND a.k IS NULL", "3");
+    assert_cured("SELECT * FROM a NATURAL FULL JOIN b ORDER BY v, k", "2 3 2 2 1 null");
+}
+
+#[test]
+fn a_change_hits_only_its_rows() {
+    assert_cured("DELETE FROM a WHERE 1 = 0; SELECT count(*) FROM a", "3");
+    assert_cured("UPDATE a SET v = k + v, k = k + v + 1 WHERE k = 1; SELECT sum(k + v) FROM a", "97");
+    assert_refused("DELETE FROM a WHERE k IN (SELECT 1); SELECT count(*) FROM a", "CREATE OR REPLACE", "2");
+    assert_refused("DELETE FROM a LIMIT 1; SELECT count(*) FROM a", "CREATE OR REPLACE", "2");
+    assert_refused("EXPLAIN DELETE FROM a; SELECT count(*) FROM a", "explain a SELECT", "3");
+}
+
+#[test]
+fn set_operations_count_copies() {
+    assert_cured("SELECT k FROM a EXCEPT ALL SELECT k FROM b ORDER BY k", "1 2");
+    assert_cured("SELECT k FROM a INTERSECT ALL SELECT k FROM b", "2");
+}
+
+#[test]
+fn subqueries_follow_sql() {
+    assert_cured("SELECT v FROM a WHERE v >= ALL (SELECT v FROM a)", "30");
+    assert_cured("SELECT v FROM a WHERE k NOT IN (SELECT b.k FROM b WHERE b.v < a.v)", "30");
+    assert_cured("SELECT count(*) FROM a WHERE v < 0 OR k NOT IN (SELECT k FROM b)", "0");
+    assert_refused("SELECT v FROM a WHERE 0 IN (SELECT count(*) FROM b WHERE b.k = a.k)", "GROUP BY", "30");
+}
+
+#[test]
+fn a_filter_keeps_to_its_own_columns() {
+    let joined = "a AS x FULL JOIN a AS y ON x.k = y.k JOIN b ON x.v IS DISTINCT FROM y.v AND y.k NOT IN (0, 4, 5, 6)";
+    assert_cured(&format!("SELECT count(y.v) FROM {joined}"), "6");
+}
+
+#[test]
+fn empty_objects_can_be_grouped() {
+    assert_cured("SELECT DISTINCT o FROM nested", "{}");
+}
+
+#[test]
+fn a_recursive_step_is_not_truncated() {
+    let halving =
+        "WITH RECURSIVE r(n, x) AS (SELECT 0, 1 UNION ALL SELECT n + 1, x * 0.5 FROM r WHERE n < 1) SELECT x FROM r";
+    assert_refused(halving, "start with floats", "1.0 0.5");
+}
+
+#[test]
+fn one_sort_does_not_reorder_its_neighbours() {
+    let beside = "SELECT row_number() OVER () AS n, v, count(*) OVER (PARTITION BY v) AS c FROM a";
+    assert_cured(&format!("SELECT n * c FROM ({beside}) ORDER BY v"), "2 3 1");
+    let both = "SELECT array_agg(v) AS given, array_agg(k ORDER BY v) AS sorted FROM a";
+    assert_cured(&format!("SELECT array_concat(given, sorted) FROM ({both})"), "[30, 10, 20, 2, 2, 1]");
+    assert_cured("SELECT array_agg(v) FROM (SELECT v FROM a ORDER BY v)", "[10, 20, 30]");
+}
+
+#[test]
+fn structs_order_a_window_and_pass_nvl2() {
+    assert_cured("SELECT count(*) OVER (ORDER BY struct(k)) AS n FROM a ORDER BY n", "1 3 3");
+    assert_cured("SELECT nvl2(k, [1], [2]) FROM b", "[1] [1] [2]");
+}
