@@ -1,0 +1,238 @@
+"""Every function against NumPy or SciPy, row by row, across layouts, element types, nulls, empty rows and extremes."""
+
+import json
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pytest
+import scipy.special
+import tensorcol as tc
+from tensorcol import _native
+
+DTYPES = ["bool", "int8", "uint8", "int64", "uint64", "float16", "float32", "float64"]
+LAYOUTS = ["fixed", "variable", "ragged", "sparse"]
+PAIR = np.array([3, 0], np.int8)
+
+
+def wide(x):
+    """Products and sums gather integers in 64 bits, and floats more exactly than NumPy does."""
+    return x.astype({"i": np.int64, "u": np.uint64, "f": np.longdouble, "b": bool}[x.dtype.kind])
+
+
+def as_float(x):
+    return x.astype(np.longdouble)
+
+
+def rounded(value, like):
+    return np.asarray(value).astype(like.dtype if like.dtype.kind == "f" else np.float64)
+
+
+def exactly(model):
+    """A model that works in the widest type, and rounds to the type that NumPy gives."""
+    return lambda x: rounded(model(wide(x)), x) if x.dtype.kind == "f" else model(x)
+
+
+def unit(x):
+    return as_float(x) / (np.linalg.norm(as_float(x).ravel()) or 1)
+
+
+def multiplied(product):
+    return lambda x: rounded(product(wide(x), wide(x)[::-1].T), x) if x.dtype.kind == "f" else product(wide(x), wide(x)[::-1].T)
+
+
+def in_sql(expression, t):
+    return tc.sql(f"SELECT {expression} AS t FROM v", v={"t": t}).to_columns()["t"]
+
+
+def mirrored(t):
+    return tc.flip(t, 1)
+
+
+def padded(x, length):
+    return np.pad(x[:length], [(0, max(0, length - len(x))), (0, 0)])
+
+
+# Ours is called with a column, and the model with each row, a matrix of two columns.
+ROW_BY_ROW = {
+    **{name: (getattr(tc, name), getattr(np, name)) for name in "abs sqrt exp log isnan flip transpose".split()},
+    **{
+        name: (lambda t, name=name: getattr(tc, name)(t, axis=1), lambda x, name=name: getattr(np, name)(x, axis=1))
+        for name in "min max argmin argmax any all expand_dims".split()
+    },
+    **{
+        name: (lambda t, name=name: getattr(tc, name)(t, axis=1), exactly(lambda x, name=name: getattr(np, name)(x, 1)))
+        for name in "sum prod mean std".split()
+    },
+    **{
+        name: (lambda t, name=name: getattr(tc, name)(t, mirrored(t)), lambda x, twin=twin: getattr(np, twin)(x, x[:, ::-1]))
+        for name, twin in [
+            *((name, name) for name in "add subtract multiply maximum minimum greater less allclose".split()),
+            ("eq", "equal"),
+            ("ne", "not_equal"),
+            ("equal", "array_equal"),
+            ("identical", "array_equal"),
+        ]
+    },
+    "divide": (lambda t: tc.divide(t, PAIR + 1), lambda x: x / (PAIR + 1)),
+    "power": (lambda t: tc.power(t, PAIR + 1), lambda x: np.power(x, PAIR + 1)),
+    "round": (tc.round, lambda x: x if x.dtype == bool else np.round(x)),
+    "clip": (lambda t: tc.clip(t, np.int8(0), np.int8(1)), lambda x: np.clip(x, np.int8(0), np.int8(1))),
+    "where": (lambda t: tc.where(PAIR, t, mirrored(t)), lambda x: np.where(PAIR, x, x[:, ::-1])),
+    "one_hot": (lambda t: tc.one_hot(tc.cast(t > 0, "int8"), 2), lambda x: np.eye(2, dtype="float32")[(x > 0) * 1]),
+    "softmax": (tc.softmax, lambda x: rounded(scipy.special.softmax(as_float(x), -1), x)),
+    "norm": (lambda t: tc.norm(t, 1, ord=1), lambda x: rounded(np.abs(as_float(x)).sum(1), x)),
+    "normalize": (tc.normalize, lambda x: rounded(unit(x), x)),
+    "dot": (lambda t: tc.dot(t, tc.transpose(tc.flip(t, 0))), multiplied(np.dot)),
+    "matmul": (lambda t: tc.matmul(t, tc.transpose(tc.flip(t, 0))), multiplied(np.matmul)),
+    "cosine_similarity": (
+        lambda t: tc.cosine_similarity(t, mirrored(t)),
+        lambda x: rounded(np.sum(unit(x) * unit(x)[:, ::-1]), x),
+    ),
+    "l2_distance": (
+        lambda t: tc.l2_distance(t, mirrored(t)),
+        lambda x: rounded(np.linalg.norm((as_float(x) - as_float(x)[:, ::-1]).ravel()), x),
+    ),
+    "tensor": (lambda t: in_sql("tensor(t)", t), lambda x: x),
+    "ragged": (lambda t: in_sql("tensor_ragged(t)", t), lambda x: x),
+    "shape": (tc.shape, lambda x: np.array(x.shape)),
+    "bounding_shape": (tc.bounding_shape, lambda x: np.array(x.shape)),
+    "rank": (tc.rank, np.ndim),
+    "size": (tc.size, np.size),
+    "nnz": (tc.nnz, np.count_nonzero),
+    "dtype": (tc.dtype, lambda x: x.dtype.name),
+    "get": (lambda t: tc.get(t, -1, 0), lambda x: x[-1, 0]),
+    "indices": (lambda t: tc.indices(tc.to_sparse(tc.to_dense(t))), lambda x: np.flatnonzero(x).astype("int32")),
+    "values": (lambda t: tc.values(tc.to_dense(t)), np.ravel),
+    "cast": (lambda t: tc.cast(t, "float64"), lambda x: x.astype("float64")),
+    **{name: (getattr(tc, name), lambda x: x) for name in "to_dense to_sparse to_list".split()},
+    "fill_null": (lambda t: tc.fill_null(t, False), lambda x: x),
+    "slice": (lambda t: tc.slice(t, "::-2, 1:"), lambda x: x[::-2, 1:]),
+    "reshape": (lambda t: tc.reshape(t, -1), np.ravel),
+    "merge_dims": (lambda t: tc.merge_dims(t, 0, 1), np.ravel),
+    "squeeze": (lambda t: tc.squeeze(tc.slice(t, ":, :1"), 1), lambda x: x[:, 0]),
+    "take": (lambda t: tc.take(t, [1, 1, 0], axis=1), lambda x: x[:, [1, 1, 0]]),
+    "crop": (lambda t: tc.crop(t, [0, 1], [1, 1]), lambda x: x[[0], 1:]),
+    "pad": (lambda t: tc.pad(t, [(1, 0), (0, 2)]), lambda x: np.pad(x, [(1, 0), (0, 2)])),
+    "shuffle": (
+        lambda t: tc.shuffle(t, 1, 1, order="numpy"),
+        lambda x: x[:, np.random.RandomState(1).permutation(2)],
+    ),
+    "stack": (lambda t: tc.stack(t, mirrored(t), axis=1), lambda x: np.stack([x, x[:, ::-1]], 1)),
+    "concat": (lambda t: tc.concat(t, mirrored(t)), lambda x: np.concatenate([x, x[:, ::-1]])),
+    "pad_to": (lambda t: tc.pad_to(t, 2), lambda x: padded(x, 2)),
+    "pad_mask": (lambda t: tc.pad_mask(t, 2), lambda x: np.arange(2) < len(x)),
+    "trim": (lambda t: tc.trim(tc.slice(t, ":, 0")), lambda x: np.trim_zeros(x[:, 0], "b")),
+    "row_lengths": (tc.row_lengths, lambda x: np.full(len(x), 2)),
+}
+
+ACROSS_ROWS = {
+    **{f"{name}_agg": lambda x, name=name: getattr(np, name)(x, 0) for name in ["min", "max"]},
+    **{f"{name}_agg": exactly(lambda x, name=name: getattr(np, name)(x, 0)) for name in ["sum", "mean", "std"]},
+    "stack_agg": lambda x: x,
+    "concat_agg": np.concatenate,
+}
+
+# NumPy has nothing like these, so they have tests of their own, in `test_functions.py` and `test_sql.py`.
+UNLIKE_NUMPY = "type from_text to_text tokenize label_name label_id read_tensors shuffled packed shuffle_key".split()
+# As in SciPy, an unstored zero times NaN or infinity stays zero.
+SKIP_UNSTORED = ["multiply", "dot", "matmul", "normalize", "cosine_similarity"]
+BELOW = ["full", "sparse", "to_json", "unstack"]
+
+
+def random_row(rng, dtype, length, kind):
+    pool = [0, 0, 1, 1] if dtype == "bool" else [0, 0, 1, 2, 3, 5]
+    if kind != "small" and np.dtype(dtype).kind == "f":
+        # Beyond this, sums of `float64` overflow in NumPy too, by the order of their terms.
+        largest = min(float(np.finfo(dtype).max), 1e150)
+        pool += [largest, -largest, np.finfo(dtype).tiny, *([np.nan, np.inf] if kind == "special" else [])]
+    elif kind != "small" and dtype != "bool":
+        pool += [np.iinfo(dtype).max, np.iinfo(dtype).min]
+    return rng.choice(np.array(pool, dtype), (length, 2))
+
+
+@cache
+def cases(*lengths):
+    """Columns with a null row, and their rows."""
+    rng, made = np.random.default_rng(0), []
+    for dtype, layout, kind in product(DTYPES, LAYOUTS, ["small", "extreme", "special"]):
+        if kind == "special" and "float" not in dtype:
+            continue
+        sizes = [3] * len(lengths) if layout == "fixed" else lengths if kind == "small" else lengths[:-1]
+        rows = [random_row(rng, dtype, length, kind) for length in sizes]
+        rows.insert(1, None)
+        column = tc.column(rows)
+        if layout == "ragged":
+            column = in_sql(f"CAST(t AS RAGGED_TENSOR({dtype}, 0, 2))", column)
+        made.append((f"{layout} {kind} {rows}", layout, tc.to_sparse(column) if layout == "sparse" else column, rows))
+    return made
+
+
+def assert_rows(found, expected, case):
+    if found.layout == "sparse":
+        found = tc.to_dense(found)
+    for ours, theirs in zip(found.to_list(), expected, strict=True):
+        if theirs is None or isinstance(theirs, str):
+            assert ours == theirs, case
+            continue
+        ours, theirs = np.array(ours, found.dtype), np.asarray(theirs)
+        assert ours.shape == theirs.shape or ours.size == theirs.size == 0, case
+        assert ours.dtype == theirs.dtype, case
+        if theirs.dtype.kind == "f":
+            limits = np.finfo(theirs.dtype)
+            np.testing.assert_allclose(ours.ravel(), theirs.ravel(), 8 * limits.eps, 8 * limits.eps, err_msg=case)
+        else:
+            assert ours.ravel().tolist() == theirs.ravel().tolist(), case
+
+
+def compare(name, ours, model, lengths):
+    """Only what NumPy refuses may be refused, or what would make sparse tensors dense."""
+    for case, layout, column, rows in cases(*lengths):
+        if case.startswith("sparse special") and name in SKIP_UNSTORED:
+            continue
+        try:
+            with np.errstate(all="ignore"):
+                expected = model(rows)
+        except (TypeError, IndexError):
+            with pytest.raises((TypeError, IndexError, ValueError)):
+                ours(column)
+            continue
+        try:
+            found = ours(column)
+        except TypeError as error:
+            assert layout == "sparse" and "dense" in str(error), case
+            continue
+        assert_rows(found, expected, case)
+
+
+def test_no_function_is_left_out():
+    names = [name.removeprefix("tensor_") for name, _, _ in _native.describe_functions()]
+    assert sorted(names) == sorted([*ROW_BY_ROW, *ACROSS_ROWS, *UNLIKE_NUMPY, *BELOW])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ROW_BY_ROW)
+def test_row_by_row(name):
+    ours, model = ROW_BY_ROW[name]
+    compare(name, ours, lambda rows: [None if row is None else model(row) for row in rows], [1, 3, 2, 0])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ACROSS_ROWS)
+def test_across_rows(name):
+    def model(rows):
+        return [ACROSS_ROWS[name](np.stack([row for row in rows if row is not None]))]
+
+    compare(name, getattr(tc, name), model, [2, 2, 2, 2])
+
+
+def test_functions_that_make_tensors_or_leave_them():
+    for case, layout, column, rows in cases(1, 3, 2, 0):
+        first, dtype = rows[0], rows[0].dtype
+        assert_rows(tc.full(first.shape, first[0, 0].item(), dtype), [np.full(first.shape, first[0, 0])], case)
+        stored = np.flatnonzero(first)
+        assert_rows(tc.sparse(stored, first.ravel()[stored], *first.shape), [first], case)
+        if layout != "sparse":
+            for text, parts, row in zip(tc.to_json(column).to_list(), tc.unstack(column).to_list(), rows, strict=True):
+                for found in [parts, text and json.loads(text)]:
+                    np.testing.assert_equal(None if row is None else np.array(found, dtype).reshape(-1, 2), row, case)
