@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -72,6 +73,27 @@ def test_an_epoch_has_each_row_once_in_a_seeded_order(digits_path, digits):
     for size in 0, -1:
         with pytest.raises(ValueError, match="size"):
             dataset.batches(size)
+
+
+@pytest.mark.parametrize("workers", [1, 2, 4, 20])
+def test_any_number_of_workers_give_the_same_batches(write, monkeypatch, workers):
+    dataset = tc.Dataset(write({"id": range(50)}))
+    rest = dataset.batches(4, seed=1, start=3)
+    expected = [batch["id"].tolist() for batch in dataset.batches(4, seed=1)][3:]
+    assert len(rest) == len(expected) == 10
+    for worker in range(workers):
+        place = SimpleNamespace(id=worker, num_workers=workers)
+        monkeypatch.setitem(sys.modules, "torch.utils.data", SimpleNamespace(get_worker_info=lambda place=place: place))
+        assert [batch["id"].tolist() for batch in rest] == expected[worker::workers]
+
+
+def test_shards_take_as_many_steps(write):
+    dataset = tc.Dataset(write({"id": range(9)}))
+    shards = [dataset.batches(2, rank=rank, world_size=2) for rank in range(2)]
+    assert [[len(batch["id"]) for batch in shard] for shard in shards] == [[2, 2, 1], [2, 1, 1]]
+    assert sorted(ids(shards[0]) + ids(shards[1])) == list(range(9))
+    with pytest.raises(ValueError, match="drop_last"):
+        dataset.batches(1, rank=0, world_size=2)
 
 
 def test_pickles_hold_paths_and_keys(digits_path, digits, monkeypatch, tmp_path):

@@ -89,8 +89,9 @@ def test_negation_and_equality():
         np.testing.assert_array_equal((-tc.column(array)).to_numpy(), -array, strict=True)
     assert (tc.column([[np.nan, 1, 2]]) <= 1).to_list() == [[False, True, False]]
     column = tc.column([[1, 2], None, [3, 4]])
-    assert (column == [1.0, 2.0]).to_list() == [True, None, False]
-    assert (column != [1, 2]).to_list() == [False, None, True]
+    assert (column == [1.0, 4.0]).to_list() == [[True, False], None, [False, True]]
+    assert (column != 2).to_list() == [[True, False], None, [True, True]]
+    assert tc.equal(column, [1, 2]).to_list() == [True, None, False]
     with pytest.raises(ValueError, match="truth value"):
         bool(column == column)
 
@@ -143,6 +144,11 @@ def test_joining_aggregates_and_options():
     np.testing.assert_array_equal(tc.stack_agg(X)[0], X)
     assert tc.concat_agg(LISTS).to_list() == [[1, 2, 3, 4]]
     np.testing.assert_allclose(tc.std_agg(X, ddof=1)[0], X.std(0, ddof=1), rtol=1e-5)
+
+
+def test_aggregates_of_nothing_and_of_infinity_are_as_in_sql():
+    assert tc.stack_agg(tc.column([[1, 2], None])[1:]).to_list() == [None]
+    np.testing.assert_array_equal(tc.std_agg([[np.inf, 1.0], [2.0, 3.0]])[0], [np.nan, 1])
 
 
 @pytest.mark.parametrize(

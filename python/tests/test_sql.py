@@ -140,6 +140,22 @@ def test_ctrl_c_interrupts(read):
     assert tc.column(tc.sql("SELECT 1")).to_list() == [1]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_ctrl_c_ends_the_threads_of_a_join():
+    script = """
+import os, signal, threading, time, tensorcol as tc
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+try:
+    tc.sql("SELECT count(*) FROM t a JOIN t b ON a.n + b.n < 0", t={"n": range(1_000_000)}).to_arrow()
+except KeyboardInterrupt:
+    while "tensorcol-sql" in os.popen(f"cat /proc/{os.getpid()}/task/*/comm").read():
+        time.sleep(0.05)
+    print("stopped")
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120) == "stopped\n"
+
+
 def test_a_forked_child_runs_its_own_queries():
     inherited = [tc.sql("SELECT * FROM x", x=TABLE)]
 
@@ -189,6 +205,13 @@ def test_a_stock_context(stock, select, expected):
 def test_a_stock_context_reports_errors(stock):
     with pytest.raises(Exception, match="tensor_flip: axis 2 is out of range"):
         stock.sql("SELECT tensor_flip(t, 2) FROM x").collect()
+
+
+def test_a_stock_context_refuses_a_tensor_that_lost_its_shape(stock):
+    with pytest.raises(Exception, match="tensor_reshape"):
+        stock.sql("SELECT tensor_transpose(coalesce(t, t)) FROM x").collect()
+    table = stock.sql("SELECT tensor_transpose(tensor_reshape(coalesce(t, t), 2, 3)) FROM x").to_arrow_table()
+    np.testing.assert_array_equal(tc.column(table).to_numpy(), GRIDS.transpose(0, 2, 1), strict=True)
 
 
 def test_another_major_version_is_refused(monkeypatch):

@@ -64,6 +64,8 @@ fn the_contexts_own_sql_method_keeps_and_guards_shapes() {
     run("PREPARE total(TENSOR(int64, 2, 3)) AS SELECT tensor_sum($1, 0)").unwrap();
     assert_eq!(cells(&run("EXECUTE total(tensor('[[1, 2, 3], [4, 5, 6]]'))").unwrap()[0], 0), ["[5, 7, 9]"]);
     assert_mixing(&refusal("EXECUTE total(tensor('[[1, 2], [3, 4], [5, 6]]'))"));
+    let flat = refusal("EXECUTE total([1, 2, 3, 4, 5, 6])");
+    assert!(flat.contains("tensor("), "{flat}");
 }
 
 #[test]
