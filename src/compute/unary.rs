@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::ArrowNativeTypeOp;
+use num_traits::AsPrimitive;
 
 use super::arithmetic::{divide, is_nan, subtract};
 use super::reduce::{Reduction, fold_axes, norm, reduce};
@@ -171,7 +172,7 @@ pub fn normalize(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
             if !are_ordinary(&lengths)? {
                 let largest = dense(fold_axes(&floats, Fold::Norm(f64::INFINITY), axes, !whole)?)?;
                 // Dividing by a power of two is exact, so it changes nothing for the ordinary rows.
-                let scales = with_float!(largest.dtype(), T => largest.map_values(|size: T| power_of_two_near(size.into()) as T))?;
+                let scales = with_float!(largest.dtype(), T => largest.map_values(|size: T| power_of_two_near(size.as_()) as T))?;
                 floats = Cow::Owned(divide(&floats, &scales)?);
                 lengths = norm(&floats, None, axes, !whole)?;
             }
