@@ -15,7 +15,7 @@ from ._frameworks import JAX, PADDLE, SCIPY, TENSORFLOW, TORCH, is_instance
 from ._frameworks.base import Framework
 from ._importing import import_column
 from ._native import Array
-from ._operands import Argument, aligned, call, constant, literal, matrix_operands
+from ._operands import Argument, aligned, call, constant, matrix_operands
 from ._parts import NDArray, for_dlpack
 
 _SHOWN_ROWS = 3

@@ -63,14 +63,19 @@ class Generator:
             return self.subquery_condition(scope, depth - 1)
         if depth > 0 and self.rng.random() < 0.6:
             first, second = (self.condition(scope, depth - 1, subqueries) for _ in range(2))
-            return self.pick(f"({first} AND {second})", f"({first} OR {second})", f"NOT ({first})", f"({first}) IS NULL")
+            return self.pick(
+                f"({first} AND {second})", f"({first} OR {second})", f"NOT ({first})", f"({first}) IS NULL"
+            )
         return self.pick(
             lambda: f"{self.integer(scope, depth)} {operator} {self.integer(scope, depth)}",
             lambda: f"{self.column(scope, 'kv')} {operator} {self.rng.randrange(4)}",
             lambda: f"{self.column(scope, 'x')} {operator} {self.pick('0.0', '2.0', self.column(scope, 'x'))}",
             lambda: f"{self.column(scope, 's')} {operator} 'p'",
             lambda: f"{self.column(scope, 'kvxse')} IS {self.pick('', 'NOT ')}NULL",
-            lambda: f"{self.column(scope, 'kv')} {self.pick('', 'NOT ')}IN {self.pick('(1, 2)', '(3, NULL)', '(0, 1, 4, 5)')}",
+            lambda: (
+                f"{self.column(scope, 'kv')} {self.pick('', 'NOT ')}IN "
+                f"{self.pick('(1, 2)', '(3, NULL)', '(0, 1, 4, 5)')}"
+            ),
             lambda: f"({self.column(scope, 'kv')} IS {self.pick('', 'NOT ')}DISTINCT FROM {self.column(scope, 'kv')})",
         )
 
@@ -99,7 +104,12 @@ class Generator:
 
     def total(self, scope):
         value = self.integer(scope)
-        call = self.pick("count(*)", f"count({value})", f"count(DISTINCT {value})", *(f"{name}({value})" for name in ["sum", "min", "max"]))
+        call = self.pick(
+            "count(*)",
+            f"count({value})",
+            f"count(DISTINCT {value})",
+            *(f"{name}({value})" for name in ["sum", "min", "max"]),
+        )
         return f"CAST({self.pick(call, call, f'coalesce({call}, 2)', f'{call} + 1')} AS BIGINT)"
 
     def relation(self, depth, reuse=False):
@@ -126,15 +136,22 @@ class Generator:
         return text, scope
 
     def select(self, source, scope, prefix="", **given):
-        values = {"k": self.integer(scope), "v": self.integer(scope)} | {name: self.column(scope, [name]) for name in "xsel"}
-        return f"SELECT {prefix}{', '.join(f'{value} AS {name}' for name, value in (values | given).items())} FROM {source}"
+        values = {"k": self.integer(scope), "v": self.integer(scope)} | {
+            name: self.column(scope, [name]) for name in "xsel"
+        }
+        columns = ", ".join(f"{value} AS {name}" for name, value in (values | given).items())
+        return f"SELECT {prefix}{columns} FROM {source}"
 
     def window(self, scope):
         partition = self.pick("", f"PARTITION BY {self.column(scope, 'kvxs')} ")
         order = f"ORDER BY {self.column(scope, 'kvxs')}{self.pick('', ' DESC', ' NULLS FIRST')}"
         total = f"{self.pick('sum', 'min', 'max', 'count')}({self.column(scope, 'kv')})"
         frame = self.pick("", "", " RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING")
-        call = self.pick(f"{self.pick('rank', 'dense_rank')}() OVER ({partition}{order})", f"{total} OVER ({partition})", f"{total} OVER ({partition}{order}{frame})")
+        call = self.pick(
+            f"{self.pick('rank', 'dense_rank')}() OVER ({partition}{order})",
+            f"{total} OVER ({partition})",
+            f"{total} OVER ({partition}{order}{frame})",
+        )
         return f"CAST({call} AS BIGINT)"
 
     def grouped(self, source, scope):
@@ -162,16 +179,23 @@ class Generator:
         return self.pick(
             lambda: self.select(source, scope),
             lambda: self.select(source, scope, "DISTINCT ", **constant),
-            lambda: self.select(source, scope, v=self.window(scope), k=self.pick(self.window(scope), self.integer(scope))),
+            lambda: self.select(
+                source, scope, v=self.window(scope), k=self.pick(self.window(scope), self.integer(scope))
+            ),
             lambda: self.select(source, scope, k=self.column(scope, "k"), v=f"unnest({self.column(scope, 'l')})"),
             lambda: self.select(source, scope, v=self.subquery(scope, 0, self.total)),
             lambda: self.grouped(source, scope),
             lambda: self.by_name(depth),
-            lambda: f"({self.select(source, scope, **constant)}) {operation} ({self.select(*self.source(depth), **constant)})",
+            lambda: (
+                f"({self.select(source, scope, **constant)}) {operation} "
+                f"({self.select(*self.source(depth), **constant)})"
+            ),
         )
 
     def change(self):
-        condition = self.pick(self.condition(["t"], 2), self.condition(["t"], 1, subqueries=True), "1 = 0", "NULL", "true")
+        condition = self.pick(
+            self.condition(["t"], 2), self.condition(["t"], 1, subqueries=True), "1 = 0", "NULL", "true"
+        )
         # UPDATE and DELETE take no tensor columns, so the table has none.
         statement = self.pick("DELETE FROM t", f"UPDATE t SET v = {self.integer(['t'])}, k = {self.integer(['t'])}")
         changing = f"{statement} WHERE {condition}".replace("t.e", "t.v").replace("tensor_get(t.v, 1, 0)", "t.v")
@@ -181,7 +205,8 @@ class Generator:
         if self.rng.random() < 0.1:
             return self.change()
         values = self.rng.sample([*PLAIN, "tensor_get(e, 1, 0)"], self.rng.choice([1, 2, 5]))
-        text = f"SELECT {self.pick('', 'DISTINCT ')}{', '.join(values)} FROM ({self.rows(self.rng.choice([0, 0, 1]))}) AS result"
+        prefix, rows = self.pick("", "DISTINCT "), self.rows(self.rng.choice([0, 0, 1]))
+        text = f"SELECT {prefix}{', '.join(values)} FROM ({rows}) AS result"
         if self.rng.random() < 0.6:
             return Query([text])
         keys = ", ".join(f"{at + 1}{self.pick('', ' DESC', ' NULLS FIRST')}" for at in range(len(values)))

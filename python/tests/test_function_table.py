@@ -38,7 +38,9 @@ def unit(x):
 
 
 def multiplied(product):
-    return lambda x: rounded(product(wide(x), wide(x)[::-1].T), x) if x.dtype.kind == "f" else product(wide(x), wide(x)[::-1].T)
+    return lambda x: (
+        rounded(product(wide(x), wide(x)[::-1].T), x) if x.dtype.kind == "f" else product(wide(x), wide(x)[::-1].T)
+    )
 
 
 def in_sql(expression, t):
@@ -65,7 +67,10 @@ ROW_BY_ROW = {
         for name in "sum prod mean std".split()
     },
     **{
-        name: (lambda t, name=name: getattr(tc, name)(t, mirrored(t)), lambda x, twin=twin: getattr(np, twin)(x, x[:, ::-1]))
+        name: (
+            lambda t, name=name: getattr(tc, name)(t, mirrored(t)),
+            lambda x, twin=twin: getattr(np, twin)(x, x[:, ::-1]),
+        )
         for name, twin in [
             *((name, name) for name in "add subtract multiply maximum minimum greater less allclose".split()),
             ("eq", "equal"),
