@@ -76,7 +76,7 @@ class Generator:
                 f"{self.column(scope, 'kv')} {self.pick('', 'NOT ')}IN "
                 f"{self.pick('(1, 2)', '(3, NULL)', '(0, 1, 4, 5)')}"
             ),
-            lambda: f"({self.column(scope, 'kv')} IS {self.pick('', 'NOT ')}DISTINCT FROM {self.column(scope, 'kv')})",
+            lambda: f"{self.column(scope, 'kv')} IS {self.pick('', 'NOT ')}DISTINCT FROM {self.column(scope, 'kv')}",
         )
 
     def subquery(self, outer, depth, value):
@@ -127,7 +127,7 @@ class Generator:
         for _ in range(self.rng.choice([0, 0, 1, 1, 2])):
             other, name = self.relation(depth)
             operator = self.pick("=", "=", "=", "<", "IS NOT DISTINCT FROM")
-            on = f"({self.column(scope, 'kv')} {operator} {self.column([name], 'kv')})"
+            on = f"{self.column(scope, 'kv')} {operator} {self.column([name], 'kv')}"
             scope.append(name)
             on += self.pick("", "", f" AND {self.condition(scope, 1)}", f" OR {self.condition(scope, 0)}")
             text += f" {self.pick('JOIN', 'LEFT JOIN', 'RIGHT JOIN', 'FULL JOIN')} {other} ON {on}"

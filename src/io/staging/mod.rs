@@ -21,7 +21,7 @@ pub(super) use parts::{Mode, Parts};
 use serde::{Deserialize, Serialize};
 
 use super::guard::naming;
-use super::location::Stores;
+use super::location::{Stores, require_local};
 use super::output_file::OutputFile;
 use super::unfinished::{Held, Undo, Unfinished};
 use crate::Result;
@@ -88,6 +88,7 @@ impl Area {
         if let Some(address) = super::remote::Address::of(target, stores)? {
             return remote::Area::create(address, &name, kind).map(Self::Remote);
         }
+        require_local(target)?;
         local::Area::create(target, &name, kind).map(Self::Local)
     }
 

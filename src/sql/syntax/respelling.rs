@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, Select, SelectFlavor, SelectItem, TableFactor, Value, VisitMut, VisitorMut,
 };
 
-use crate::sql::inherited::bracket_using_joins;
+use crate::sql::inherited::{bracket_using_joins, reassociate};
 
 /// Reads each `FROM t`, which DataFusion plans with no columns, as `SELECT * FROM t`, and brackets joins by name.
 pub(crate) fn respell(statement: &mut Statement) {
@@ -26,6 +26,11 @@ struct Respelling;
 
 impl VisitorMut for Respelling {
     type Break = Infallible;
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {
+        reassociate(expr);
+        ControlFlow::Continue(())
+    }
 
     fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<Infallible> {
         if select.flavor == SelectFlavor::FromFirstNoSelect {

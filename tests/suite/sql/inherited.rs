@@ -107,8 +107,15 @@ fn subqueries_follow_sql() {
 
 #[test]
 fn a_filter_keeps_to_its_own_columns() {
-    let joined = "a AS x FULL JOIN a AS y ON x.k = y.k JOIN b ON x.v IS DISTINCT FROM y.v AND y.k NOT IN (0, 4, 5, 6)";
+    let joined =
+        "a AS x FULL JOIN a AS y ON x.k = y.k JOIN b ON (x.v IS DISTINCT FROM y.v) AND y.k NOT IN (0, 4, 5, 6)";
     assert_cured(&format!("SELECT count(y.v) FROM {joined}"), "6");
+}
+
+#[test]
+fn is_distinct_from_binds_tighter_than_and() {
+    assert_cured("SELECT true IS DISTINCT FROM true AND false", "false");
+    assert_cured("SELECT false AND NOT k IS NOT DISTINCT FROM 2 AND true OR v = 10 FROM a", "false true false");
 }
 
 #[test]
