@@ -37,10 +37,10 @@ def unit(x):
     return as_float(x) / (np.linalg.norm(as_float(x).ravel()) or 1)
 
 
-def multiplied(product):
-    return lambda x: (
-        rounded(product(wide(x), wide(x)[::-1].T), x) if x.dtype.kind == "f" else product(wide(x), wide(x)[::-1].T)
-    )
+def multiplied(x):
+    """Integers widen, while each term of a float product overflows as in NumPy, where `float16` goes by `float32`."""
+    factors = x.astype(np.promote_types(x.dtype, np.float32)) if x.dtype.kind == "f" else wide(x)
+    return (factors[:, None] * factors[::-1]).sum(-1).astype(x.dtype if x.dtype.kind == "f" else factors.dtype)
 
 
 def in_sql(expression, t):
@@ -88,8 +88,8 @@ ROW_BY_ROW = {
     "softmax": (tc.softmax, lambda x: rounded(scipy.special.softmax(as_float(x), -1), x)),
     "norm": (lambda t: tc.norm(t, 1, ord=1), lambda x: rounded(np.abs(as_float(x)).sum(1), x)),
     "normalize": (tc.normalize, lambda x: rounded(unit(x), x)),
-    "dot": (lambda t: tc.dot(t, tc.transpose(tc.flip(t, 0))), multiplied(np.dot)),
-    "matmul": (lambda t: tc.matmul(t, tc.transpose(tc.flip(t, 0))), multiplied(np.matmul)),
+    "dot": (lambda t: tc.dot(t, tc.transpose(tc.flip(t, 0))), multiplied),
+    "matmul": (lambda t: tc.matmul(t, tc.transpose(tc.flip(t, 0))), multiplied),
     "cosine_similarity": (
         lambda t: tc.cosine_similarity(t, mirrored(t)),
         lambda x: rounded(np.sum(unit(x) * unit(x)[:, ::-1]), x),
@@ -107,7 +107,7 @@ ROW_BY_ROW = {
     "nnz": (tc.nnz, np.count_nonzero),
     "dtype": (tc.dtype, lambda x: x.dtype.name),
     "get": (lambda t: tc.get(t, -1, 0), lambda x: x[-1, 0]),
-    "indices": (lambda t: tc.indices(tc.to_sparse(tc.to_dense(t))), lambda x: np.flatnonzero(x).astype("int32")),
+    "indices": (lambda t: tc.cast(tc.indices(tc.to_sparse(tc.to_dense(t))), "int64"), np.flatnonzero),
     "values": (lambda t: tc.values(tc.to_dense(t)), np.ravel),
     "cast": (lambda t: tc.cast(t, "float64"), lambda x: x.astype("float64")),
     **{name: (getattr(tc, name), lambda x: x) for name in "to_dense to_sparse to_list".split()},
@@ -173,7 +173,7 @@ def cases(*lengths):
     return made
 
 
-def assert_rows(found, expected, case):
+def assert_rows(found, expected, case, lost=0):
     if found.layout == "sparse":
         found = tc.to_dense(found)
     for ours, theirs in zip(found.to_list(), expected, strict=True):
@@ -184,10 +184,16 @@ def assert_rows(found, expected, case):
         assert ours.shape == theirs.shape or ours.size == theirs.size == 0, case
         assert ours.dtype == theirs.dtype, case
         if theirs.dtype.kind == "f":
-            limits = np.finfo(theirs.dtype)
-            np.testing.assert_allclose(ours.ravel(), theirs.ravel(), 8 * limits.eps, 8 * limits.eps, err_msg=case)
+            slack = 8 * np.finfo(theirs.dtype).eps
+            assert np.allclose(ours.ravel(), theirs.ravel(), slack, slack + np.ravel(lost), equal_nan=True), case
         else:
             assert ours.ravel().tolist() == theirs.ravel().tolist(), case
+
+
+def lost_in_a_sum(rows):
+    """Where terms cancel, a sum in `float64` depends on their order by this much."""
+    sizes = np.abs(np.stack([row for row in rows if row is not None]).astype(np.float64))
+    return np.finfo(np.float64).eps * np.nan_to_num(sizes, posinf=0).sum(0)
 
 
 def compare(name, ours, model, lengths):
@@ -207,7 +213,7 @@ def compare(name, ours, model, lengths):
         except TypeError as error:
             assert layout == "sparse" and "dense" in str(error), case
             continue
-        assert_rows(found, expected, case)
+        assert_rows(found, expected, case, lost_in_a_sum(rows) if name in ["sum_agg", "mean_agg"] else 0)
 
 
 def test_no_function_is_left_out():

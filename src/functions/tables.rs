@@ -15,7 +15,7 @@ specs! { ACROSS_ROWS, Aggregate:
     tensor_concat_agg("t"), "Concatenates a group's tensors along their first axis, in the order of an ORDER BY inside the call.",
     "tensor_concat_agg(t ORDER BY id) FROM (VALUES (2, [3]), (1, [1, 2])) AS v(id, t)" => "[1, 2, 3]", |_| Ok(Across::Concat);
 
-    tensor_sum_agg("t"), "The sum at each position. Floats are added up in `float64`, and `float64` with compensation.",
+    tensor_sum_agg("t"), "The sum at each position. Floats are added up in `float64`, and fixed `float64` ones with compensation.",
     "tensor_sum_agg(t) FROM (VALUES (tensor('[1, 2]')), (tensor('[3, 4]'))) AS v(t)" => "[4, 6]", |_| Ok(Across::Reduce(Reduction::Sum));
 
     tensor_mean_agg("t"), "The mean at each position. Over ragged rows, a position counts only the rows that have it.",

@@ -18,7 +18,7 @@ use super::catalog::{Layer, stores_of};
 use super::copy::Extension;
 use super::guard::Guard;
 use super::in_order::KeepOrder;
-use super::inherited::{After, Before, Fallback, Fenced, KeepSorts, SparingDml};
+use super::inherited::{After, Before, Fallback, Fenced, KeepSorts, PlainKeys, SparingDml};
 use super::memory::{Bounds, SharedMemory};
 use super::parameters::ParameterTypes;
 use super::progress::{Progress, progress};
@@ -119,7 +119,8 @@ fn with_planners(state: &SessionState) -> SessionStateBuilder {
     let early: [Arc<dyn AnalyzerRule + Send + Sync>; 2] = [Arc::new(Enter), Arc::new(Before)];
     builder.analyzer().iter_mut().for_each(|analyzer| drop(analyzer.rules.splice(0..0, early.clone())));
     let early: [Arc<dyn OptimizerRule + Send + Sync>; 2] = [Arc::new(Before), Arc::new(Guard)];
-    let optimizers = early.into_iter().chain(state.optimizers().iter().cloned().map(SparingDml::if_needed));
+    let stock = state.optimizers().iter().cloned().map(PlainKeys::if_needed).map(SparingDml::if_needed);
+    let optimizers = early.into_iter().chain(stock);
     let physical: Vec<_> = state.physical_optimizers().iter().cloned().map(Fenced::if_needed).collect();
     builder
         .with_session_id(state.session_id().into())

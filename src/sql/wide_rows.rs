@@ -17,7 +17,7 @@ use super::aggregate::joins_in_row_order;
 use super::casts::declared;
 use super::file_table::FileTable;
 use super::forward::forward;
-use super::inherited::settle_dml;
+use super::inherited::{settle_dml, with_null_keys};
 use super::operator::{Operator, Plan, with_input};
 use super::relay::Relay;
 use super::stopping::stoppable;
@@ -133,6 +133,7 @@ impl WideRowPlanner {
         if let Some(settled) = settle_dml(plan, session).await? {
             return Ok(settled);
         }
+        let plan = &with_null_keys(plan.clone())?;
         let Some(state) = session.as_any().downcast_ref::<SessionState>() else {
             return self.0.create_physical_plan(plan, session).await;
         };

@@ -113,6 +113,12 @@ fn a_filter_keeps_to_its_own_columns() {
 }
 
 #[test]
+fn nulls_match_only_where_that_was_asked() {
+    assert_cured("SELECT count(*) FROM b x JOIN b y ON x.k = y.k JOIN b z ON (x.v IS NOT DISTINCT FROM z.v)", "4");
+    assert_cured("SELECT count(*) FROM b x JOIN b y ON (x.k IS NOT DISTINCT FROM y.k) JOIN b z ON x.v = z.v", "5");
+}
+
+#[test]
 fn is_distinct_from_binds_tighter_than_and() {
     assert_cured("SELECT true IS DISTINCT FROM true AND false", "false");
     assert_cured("SELECT false AND NOT k IS NOT DISTINCT FROM 2 AND true OR v = 10 FROM a", "false true false");
