@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::job::Job;
 use super::piece::{Piece, ranges};
 use super::task::{Assignment, Ticket, Workshop, setting};
-use crate::ErrorKind;
-use crate::io::{self, Table};
+use crate::io::Table;
 use crate::sql::operator::{Operator, Plan, Stage};
 use crate::sql::scan::{Part, Scan};
+use crate::{ErrorKind, io};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Share {

@@ -1,20 +1,20 @@
 //! Between element types and between layouts.
 
-use arrow::array::{Array, BooleanArray};
-use arrow::buffer::{BooleanBuffer, ScalarBuffer};
+use arrow::array::Array;
+use arrow::buffer::BooleanBuffer;
 
-use super::blocks::each_block;
-use super::broadcast::stretched;
-use super::pad::filler;
-use super::pad_to::{Side, pad_to};
-use crate::array::convert::{nonzero, zeros};
-use crate::array::decode::check_pairs;
-use crate::array::gather::Gather;
-use crate::array::sparse::SparseRows;
+use super::loops::blocks::each_block;
+use super::loops::broadcast::stretched;
+use super::loops::padding::{Side, filler, padded};
+use super::loops::sparse_entries::shapes_for;
+use crate::array::interop::decode::check_pairs;
+use crate::array::layout::sparse::SparseRows;
+use crate::array::values::cast::{nonzero, zeros};
+use crate::array::values::gather::Gather;
 use crate::array::{Body, Frame};
 use crate::error::named;
 use crate::types::{Dims, Shape, Shown, flat_index, shape};
-use crate::{DType, Indices, Layout, Offsets, Result, TensorArray, TensorType};
+use crate::{DType, Indices, Layout, Result, TensorArray, TensorType};
 
 /// Changes the element type, like `numpy.astype`: fractions are cut off, but a value out of range is an error.
 pub fn cast(tensors: &TensorArray, dtype: DType) -> Result<TensorArray> {
@@ -66,11 +66,6 @@ fn with_sparse_type(tensors: &TensorArray, to: &TensorType) -> Result<TensorArra
     Ok(result)
 }
 
-pub(super) fn shapes_for(ty: &TensorType, tensors: &TensorArray) -> ScalarBuffer<i64> {
-    let rows = 0..if ty.size().is_none() { tensors.len } else { 0 };
-    rows.flat_map(|row| tensors.row_shape(row)).map(|size| size as i64).collect()
-}
-
 /// Tensors of `shape` filled with each row of `value`, which is broadcast, like `numpy.full`.
 pub fn full(shape: &[usize], value: &TensorArray) -> Result<TensorArray> {
     named("full", || {
@@ -96,7 +91,7 @@ pub fn full(shape: &[usize], value: &TensorArray) -> Result<TensorArray> {
 pub fn to_dense(tensors: &TensorArray) -> Result<TensorArray> {
     named("to_dense", || match tensors.require_complete()?.ty.layout() {
         Layout::Fixed | Layout::Variable => Ok(tensors.clone()),
-        Layout::Ragged => pad_to(tensors, &[], None, Side::Right, Side::Right),
+        Layout::Ragged => padded(tensors, &[], None, Side::Right, Side::Right),
         Layout::Sparse => {
             let ty = TensorType::dense(tensors.dtype(), tensors.ty.dims())?.named_like([&tensors.ty]);
             let size = |row| shape::dense_size(&tensors.row_shape(row)).map_err(|error| error.at_row(row));
@@ -160,20 +155,6 @@ fn push_lists(out: &mut SparseRows, tensors: &TensorArray, row: usize, strides: 
     }
 }
 
-/// Sparse tensors without their stored zeros.
-pub(super) fn without_zeros(tensors: &TensorArray) -> Result<TensorArray> {
-    let (mut result, kept) = (tensors.clone(), nonzero(tensors.flat_values())?);
-    if let Body::Sparse { offsets, indices, values, .. } = &mut result.body
-        && kept.count_set_bits() < kept.len()
-    {
-        *offsets = Offsets::from_lengths(offsets.ranges().map(|row| kept.slice(row.start, row.len()).count_set_bits()));
-        let kept = BooleanArray::new(kept, None);
-        *indices = Indices::from_arrow(&arrow::compute::filter(&indices.to_arrow(), &kept)?)?;
-        *values = arrow::compute::filter(values, &kept)?;
-    }
-    Ok(result)
-}
-
 /// The same dense or ragged tensors as `ragged_rank + 1` list levels.
 pub fn to_ragged(tensors: &TensorArray, ragged_rank: usize) -> Result<TensorArray> {
     named("to_ragged", || {
@@ -201,7 +182,7 @@ pub fn fill_null(tensors: &TensorArray, value: &TensorArray) -> Result<TensorArr
                 elements.nulls().map_or_else(|| BooleanBuffer::new_set(elements.len()), |nulls| nulls.inner().clone());
             let mut out = Gather::new(
                 tensors.dtype(),
-                &[&crate::array::convert::without_nulls(&elements)?, value.flat_values()],
+                &[&crate::array::values::cast::without_nulls(&elements)?, value.flat_values()],
             )?;
             for row in 0..tensors.len {
                 let (span, mut next) = (tensors.span(row), 0);

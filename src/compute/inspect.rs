@@ -41,7 +41,7 @@ pub fn nnz(tensors: &TensorArray) -> Result<TensorArray> {
         if tensors.is_sparse() {
             return count_each(tensors, |row| tensors.span(row).len());
         }
-        let nonzero = crate::array::convert::nonzero(tensors.require_complete()?.flat_values())?;
+        let nonzero = crate::array::values::cast::nonzero(tensors.require_complete()?.flat_values())?;
         count_each(tensors, |row| nonzero.slice(tensors.first_value(row), tensors.span(row).len()).count_set_bits())
     })
 }

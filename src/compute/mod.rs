@@ -17,58 +17,43 @@
 //! # Ok::<(), tensorcol::Error>(())
 //! ```
 
-#[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL merges partial aggregates"))]
-pub(crate) mod aggregate;
-mod arithmetic;
-mod blocks;
-mod broadcast;
-mod compare;
 mod convert;
-mod distance;
-mod groups;
+mod elementwise;
 mod inspect;
-mod join;
-mod matmul;
-mod pack;
-mod pad;
-mod pad_to;
-mod reduce;
-mod reindex;
-mod reshape;
-#[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL merges partial aggregates"))]
-mod running;
-mod segments;
+mod linalg;
+mod loops;
+mod manipulate;
+mod ragged;
+pub(crate) mod reduce;
 pub(crate) mod shuffle;
-mod slice;
-mod stored;
-mod take;
 mod text;
-#[cfg(feature = "tokenizers")]
-mod tokenize;
-mod trim;
-mod unary;
-mod union;
 
-pub use aggregate::reduce_rows;
-pub use arithmetic::{add, clip, divide, eq, greater, less, maximum, minimum, multiply, ne, power, select, subtract};
-pub use compare::{allclose, equal, hash_rows, identical};
 pub use convert::{cast, convert, fill_null, full, sparse_from_parts, to_dense, to_ragged, to_sparse};
-pub use distance::{cosine_similarity, l2_distance};
-pub use groups::{append_rows, concat_groups, concat_rows, stack_groups, stack_rows, take_rows, unstack};
+pub use elementwise::arithmetic::{
+    add, clip, divide, eq, greater, less, maximum, minimum, multiply, ne, power, select, subtract,
+};
+pub use elementwise::unary::{abs, exp, isnan, log, one_hot, round, sqrt};
 pub use inspect::{bounding_shape, nnz, row_lengths, shape, size, stored_indices, stored_values};
-pub use join::{concat, stack};
-pub use matmul::{dot, matmul};
-pub use pack::{Blocks, Overlong, PackOptions, Packer, Remainder};
-pub use pad::{PadMode, pad};
-pub use pad_to::{Side, pad_mask, pad_to};
-pub use reduce::{Reduction, max, mean, min, norm, reduce, sum};
-pub use reshape::{merge_dims, reshape};
+pub use linalg::distance::{cosine_similarity, l2_distance};
+pub use linalg::matmul::{dot, matmul};
+pub use loops::padding::Side;
+pub use loops::segments::Reduction;
+pub use manipulate::groups::{append_rows, concat_groups, concat_rows, stack_groups, stack_rows, take_rows, unstack};
+pub use manipulate::join::{concat, stack};
+pub use manipulate::pad::{PadMode, pad};
+pub use manipulate::reshape::{merge_dims, reshape};
+pub use manipulate::slice::{crop, expand_dims, flip, slice, squeeze, transpose};
+pub(crate) use manipulate::take::{AxisOrder, permute_axis};
+pub use manipulate::take::{get, take};
+pub use ragged::pack::{Blocks, Overlong, PackOptions, Packer, Remainder};
+pub use ragged::pad_to::{pad_mask, pad_to};
+pub use ragged::trim::{trim, truncate};
+pub use reduce::across_rows::reduce_rows;
+pub use reduce::along_axes::{max, mean, min, norm, reduce, sum};
+pub use reduce::compare::{allclose, equal, hash_rows, identical};
+pub use reduce::scaling::{normalize, softmax};
 pub use shuffle::{Order, Permutation, ShuffleInput, shuffle, shuffle_axes, shuffle_key};
-pub use slice::{crop, expand_dims, flip, slice, squeeze, transpose};
-pub(crate) use take::{AxisOrder, permute_axis};
-pub use take::{get, take};
-pub use text::{from_text, label_id, label_name, to_text};
+pub use text::code_points::{from_text, to_text};
+pub use text::labels::{label_id, label_name};
 #[cfg(feature = "tokenizers")]
-pub use tokenize::{Tokenizer, tokenize};
-pub use trim::{trim, truncate};
-pub use unary::{abs, exp, isnan, log, normalize, one_hot, round, softmax, sqrt};
+pub use text::tokenize::{Tokenizer, tokenize};

@@ -6,10 +6,11 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StructArray};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema};
 
 use super::Bounds;
-use crate::array::respell::respell_array;
+use crate::array::interop::forms::respell_array;
 use crate::io::agreement::batch_of;
 use crate::types::field::{Form, is_declared, respell};
-use crate::types::metadata::{self, LABELS};
+use crate::types::metadata;
+use crate::types::metadata::LABELS;
 use crate::{Index, IndexItem, Result, TensorArray, compute, label_names};
 
 /// The steps of a path. A name without any, such as the empty one, is its own only step.

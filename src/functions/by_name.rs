@@ -4,8 +4,8 @@ use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::{Field, FieldRef};
 
 use super::{Argument, Body, Call, Prepared, find};
-use crate::array::respell::respell_array;
-use crate::compute::aggregate::Across;
+use crate::array::interop::forms::respell_array;
+use crate::compute::reduce::across_rows::Across;
 use crate::compute::{concat_rows, reduce_rows, stack_rows};
 use crate::error::named;
 use crate::types::field::{Form, respell};

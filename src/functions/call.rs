@@ -8,7 +8,7 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, FieldRef};
 
 use super::{Body, FunctionSpec};
-use crate::array::convert::with_one_nan;
+use crate::array::values::cast::with_one_nan;
 use crate::types::field::{Form, is_declared};
 use crate::{DType, Layout, Result, TensorArray, TensorList};
 

@@ -2,8 +2,8 @@
 
 use super::constants::required;
 use super::{Call, specs};
-use crate::compute::{self, Reduction};
-use crate::{DType, Result, TensorArray};
+use crate::compute::Reduction;
+use crate::{DType, Result, TensorArray, compute};
 
 specs! { COMPARE, Scalar:
     tensor_equal("a, b [, equal_nan]"), "Whether shapes and values are the same, across layouts and element types. `=` is the same.",

@@ -18,12 +18,11 @@ mod reference;
 #[macro_use]
 mod tables;
 
+use crate::Result;
+use crate::compute::reduce::across_rows::Across;
 pub use by_name::{Operand, call};
 pub(crate) use call::{Argument, Call, Prepared, Value};
 pub use reference::{help, reference};
-
-use crate::Result;
-use crate::compute::aggregate::Across;
 
 /// How a function is carried out.
 #[derive(Clone, Copy, Debug)]

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::constants::required;
 use super::{Call, Value, specs};
-use crate::compute::{self, PadMode};
+use crate::compute::PadMode;
 use crate::types::shape;
-use crate::{Index, IndexItem, Result, TensorArray};
+use crate::{Index, IndexItem, Result, TensorArray, compute};
 
 specs! { MOVE, Scalar:
     tensor_slice("t, index"), "NumPy's basic indexing, given as text. `t['...']` is the same.",

@@ -4,9 +4,9 @@ use arrow::array::Array;
 use arrow::datatypes::Field;
 
 use super::{Call, Value, specs};
-use crate::compute::aggregate::Across;
-use crate::compute::{self, Reduction};
-use crate::{Element, Result};
+use crate::compute::Reduction;
+use crate::compute::reduce::across_rows::Across;
+use crate::{Element, Result, compute};
 
 specs! { ACROSS_ROWS, Aggregate:
     tensor_stack_agg("t"), "Stacks a group's tensors along a new first axis, in the order of an ORDER BY inside the call. Every aggregate skips null rows.",

@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef};
 
 use super::retype::{replace_leaves, retype, strict_cast};
-use crate::array::respell::respell_array;
+use crate::array::interop::forms::respell_array;
 use crate::types::field::{Form, is_declared, respell};
 use crate::{Result, TensorType, label_names};
 

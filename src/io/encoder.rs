@@ -16,7 +16,7 @@ use super::source::Sink;
 use super::staging::{Area, Deposit, Receipt};
 use super::weight::{bytes_of, rows_within};
 use crate::Result;
-use crate::array::respell::holds_tensors;
+use crate::array::interop::forms::holds_tensors;
 use crate::types::field::Form;
 use crate::types::metadata::{LABELS, others};
 

@@ -17,11 +17,11 @@ use datafusion::physical_expr::expressions::Literal;
 
 use super::errors::locate_in_table;
 use super::scalar::planned_argument;
-use crate::compute::aggregate::{Across, Aggregator};
+use crate::compute::reduce::across_rows::{Across, Aggregator};
 use crate::error::named;
-use crate::functions::{self, Body, Call, FunctionSpec, Prepared};
+use crate::functions::{Body, Call, FunctionSpec, Prepared};
 use crate::types::field::Form;
-use crate::{TensorArray, TensorType};
+use crate::{TensorArray, TensorType, functions};
 
 const JOINS: [&str; 2] = ["tensor_stack_agg", "tensor_concat_agg"];
 

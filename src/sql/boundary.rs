@@ -20,7 +20,7 @@ use super::guard::{before_coercion, rewrite_exprs};
 use super::inherited::rebuilding;
 use super::promotion::promote;
 use super::tagged_table::inserting_safely;
-use crate::array::respell::respell_array;
+use crate::array::interop::forms::respell_array;
 use crate::types::field::{Form, respell};
 
 /// A function that rewrites its argument in another form.

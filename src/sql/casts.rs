@@ -17,8 +17,8 @@ use super::expr_fn::call;
 use super::scalar::{columns_of, planned_argument};
 use crate::error::named;
 use crate::types::field::{Form, Stored};
-use crate::types::tag::{self, list_child};
-use crate::types::{Dims, Shown, shape};
+use crate::types::tag::list_child;
+use crate::types::{Dims, Shown, shape, tag};
 use crate::{DType, Error, Layout, TensorArray, TensorType, compute};
 
 pub(crate) fn declared(data_type: &DataType) -> Option<TensorType> {

@@ -8,7 +8,7 @@ use datafusion::logical_expr::{DescribeTable, Expr, LogicalPlan, LogicalPlanBuil
 use super::boundary::respell_schema;
 use super::syntax::type_name;
 use crate::TensorType;
-use crate::array::respell::holds_tensors;
+use crate::array::interop::forms::holds_tensors;
 use crate::types::field::{Form, is_declared};
 
 /// DESCRIBE with each tensor column under its SQL type, since Arrow's type says nothing of the shape.

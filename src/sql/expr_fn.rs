@@ -12,7 +12,8 @@ use datafusion::logical_expr::expr::ScalarFunction;
 
 use super::aggregate::TensorAggregate;
 use super::scalar::TensorFunction;
-use crate::functions::{self, Body};
+use crate::functions;
+use crate::functions::Body;
 
 /// A call of the function `name`, which this crate's own code has spelt.
 pub(crate) fn call(name: &str, arguments: impl IntoIterator<Item = Expr>) -> Expr {

@@ -20,8 +20,9 @@ use datafusion::physical_expr::expressions::Literal;
 use super::aggregate::TensorAggregate;
 use super::errors::locate;
 use super::scalar::{TensorFunction, planned_argument};
-use crate::array::respell::respell_array;
-use crate::functions::{self, Argument, Body};
+use crate::array::interop::forms::respell_array;
+use crate::functions;
+use crate::functions::{Argument, Body};
 use crate::types::field::{Form, is_shapeless, respell};
 
 /// The scalar functions, to be exported with `datafusion-ffi`. In your own context use [`install`](super::install).

@@ -39,7 +39,7 @@ pub(crate) mod relay;
 mod scalar;
 pub(crate) mod scan;
 mod sealed;
-mod session;
+pub(crate) mod session;
 pub(crate) mod shuffle;
 mod sort_keys;
 mod statements;
@@ -49,7 +49,7 @@ pub(crate) mod tables;
 mod tagged_table;
 mod unlabelled;
 pub(crate) mod wide_rows;
-pub(crate) mod windows;
+mod windows;
 
 pub use codec::codec;
 pub use copy::write;

@@ -16,7 +16,7 @@ use super::casts::{declared, has_witness, with_witness};
 use super::guard::guarded;
 use super::inherited::Touch;
 use crate::Layout;
-use crate::array::respell::holds_tensors;
+use crate::array::interop::forms::holds_tensors;
 
 /// The declared parameters of each prepared statement, which DataFusion keeps to itself.
 #[derive(Debug, Default)]

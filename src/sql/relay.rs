@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::boundary::respell_schema;
 use super::operator::{Operator, Plan, Stage, with_config};
-use crate::array::respell::respell_array;
+use crate::array::interop::forms::respell_array;
 use crate::types::field::Form;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

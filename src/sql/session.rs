@@ -27,7 +27,8 @@ use super::sort_keys::SortKeys;
 use super::syntax::{TensorSyntax, TensorTypes};
 use super::tables::ReadTensors;
 use super::wide_rows::{COALESCED_BYTES, WideRowPlanner};
-use crate::functions::{self, Body};
+use crate::functions;
+use crate::functions::Body;
 use crate::io::Format;
 use crate::limits::default_memory_limit;
 

@@ -17,7 +17,7 @@ use super::catalog::external::insert_into_listing;
 use super::forward::forward;
 use super::operator::{Operator, Plan};
 use super::relay::Relay;
-use crate::array::respell::holds_tensors;
+use crate::array::interop::forms::holds_tensors;
 use crate::types::field::{Form, Stored, is_declared};
 
 #[derive(Debug)]

@@ -24,7 +24,7 @@ use super::stopping::stoppable;
 use super::unlabelled::shorten_labels;
 use super::windows::by_partitions;
 use crate::Layout;
-use crate::array::respell::holds_tensors;
+use crate::array::interop::forms::holds_tensors;
 
 /// What DataFusion's operators may gather into one batch.
 pub(crate) const COALESCED_BYTES: usize = 4 << 20;

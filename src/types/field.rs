@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 
-use super::tag::{self, Tag, list_child};
-use super::{DType, Dims, Layout, Shape, Shown, TensorType, metadata, shape};
+use super::tag::{Tag, list_child};
+use super::{DType, Dims, Layout, Shape, Shown, TensorType, metadata, shape, tag};
 use crate::Result;
 
 /// The two ways to spell a tensor column in Arrow.

@@ -7,8 +7,8 @@ use arrow::array::{
 };
 use arrow::datatypes::{DataType, SchemaRef};
 
-use crate::array::element::{Number, dispatch};
-use crate::array::gather::append_scattered;
+use crate::array::values::element::{Number, dispatch};
+use crate::array::values::gather::append_scattered;
 use crate::types::tag::list_child;
 use crate::{DType, Result};
 

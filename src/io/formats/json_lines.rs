@@ -8,13 +8,12 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, LargeStringArray, NullArray, StructArray};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
-use infer::Inferred;
 
 use super::text_lines::{Decoder, Framing, RowIndex};
 use super::text_writer::{Style, TextWriter};
-use crate::array::encode::list;
-use crate::array::json::Json;
-use crate::array::nested::{from_trees, nulls_of, split_lists};
+use crate::array::interop::encode::list;
+use crate::array::text::json::Json;
+use crate::array::text::nested::{from_trees, nulls_of, split_lists};
 use crate::io::compression::{TextFile, without_codec};
 use crate::io::output_file::OutputFile;
 use crate::io::producers::Declared;
@@ -24,6 +23,7 @@ use crate::limits::{MAX_RANK, check_expansion};
 use crate::options::Options;
 use crate::types::field::is_declared;
 use crate::{Result, TensorType};
+use infer::Inferred;
 
 /// The type of numbers that stay text on their way to a decimal, since a float would round them.
 const DIGITS: DataType = DataType::LargeUtf8;

@@ -7,12 +7,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
-use header::{Header, Storage, Symmetry};
-pub(crate) use write::create;
 
 use super::text_blocks::at_line;
 use super::text_lines::{Framing, Lines};
-use crate::array::json::elements::parse_float;
+use crate::array::text::json::elements::parse_float;
 use crate::io::agreement::batch_of;
 use crate::io::compression::TextFile;
 use crate::io::source::{BATCH_BYTES, BATCH_ROWS, Batches, Source, rows_per_batch};
@@ -20,6 +18,8 @@ use crate::io::stored::StoredFile;
 use crate::limits::check_expansion;
 use crate::options::Options;
 use crate::{DType, Indices, Number, Offsets, Result, TensorArray, TensorType};
+use header::{Header, Storage, Symmetry};
+pub(crate) use write::create;
 
 pub(crate) fn open(file: &StoredFile, _options: &mut Options) -> Result<Arc<dyn Source>> {
     let text = TextFile::open(file)?;

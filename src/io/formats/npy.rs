@@ -1,10 +1,10 @@
 //! NumPy's `.npy`, and the packed arrays that it has in common with `.npz` and safetensors.
 
-pub(super) mod array;
-pub(super) mod column;
-pub(super) mod encoding;
-pub(super) mod header;
-pub(super) mod source;
+pub(crate) mod array;
+pub(crate) mod column;
+pub(crate) mod encoding;
+pub(crate) mod header;
+pub(crate) mod source;
 
 use std::io::{BufWriter, Seek, Write};
 use std::sync::Arc;
@@ -12,13 +12,13 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
-use self::column::{DenseColumn, Scratch};
-use self::source::ArraySource;
 use crate::Result;
 use crate::io::output_file::OutputFile;
 use crate::io::source::{Sink, Source};
 use crate::io::stored::StoredFile;
 use crate::options::Options;
+use column::{DenseColumn, Scratch};
+use source::ArraySource;
 
 /// The column of a file that is one array.
 pub(super) const ONLY_COLUMN: &str = "tensor";

@@ -10,13 +10,13 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
-use self::archive::{Archive, ArchiveWriter, Compression};
 use super::npy::column::{DenseColumn, Scratch};
 use super::npy::source::ArraySource;
 use crate::io::source::{Sink, Source};
 use crate::io::stored::StoredFile;
 use crate::options::Options;
 use crate::{Layout, Result, TensorType};
+use archive::{Archive, ArchiveWriter, Compression};
 
 pub(crate) fn open(file: &StoredFile, options: &mut Options) -> Result<Arc<dyn Source>> {
     let mut archive = Archive::open(file)?;

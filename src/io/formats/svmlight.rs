@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array};
 use arrow::datatypes::{DataType, Field, Schema};
-pub(crate) use write::create;
 
 use super::text_lines::{Decoder, Framing, RowIndex};
-use crate::array::json::elements::parse_float;
+use crate::array::text::json::elements::parse_float;
 use crate::io::compression::TextFile;
 use crate::io::source::Source;
 use crate::io::stored::StoredFile;
 use crate::options::Options;
 use crate::{DType, Element, Indices, Offsets, Result, TensorArray, TensorType};
+pub(crate) use write::create;
 
 const FEATURES: &str = "features";
 const LABEL: &str = "label";

@@ -1,19 +1,19 @@
 //! Writes rows as JSON Lines or CSV, to files and to the terminal alike.
 
-pub(super) mod cell;
-pub(super) mod vectors;
+pub(crate) mod cell;
+pub(crate) mod vectors;
 
 use std::io::Write;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use cell::{json_cell, object_cell, require_distinct_names};
 
 use super::csv::{Cells, Spelling, report_formulas};
 use crate::Result;
 use crate::io::output_file::OutputFile;
 use crate::io::source::Sink;
 use crate::io::{Format, WriteOptions};
+use cell::{json_cell, object_cell, require_distinct_names};
 
 /// How much text is gathered before it is handed to the output.
 const BUFFER_BYTES: usize = 1 << 16;

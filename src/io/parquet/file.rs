@@ -12,9 +12,9 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
 use super::chunk::{Chunk, Knowledge};
 use super::input::Input;
-use super::leaf::{self, Leaf};
-use super::types::{self, Int96Unit};
-use super::{footer, scan};
+use super::leaf::Leaf;
+use super::types::Int96Unit;
+use super::{footer, leaf, scan, types};
 use crate::Result;
 use crate::io::source::{Batches, Source};
 use crate::io::stored::StoredFile;

@@ -34,15 +34,15 @@ mod values;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-pub(crate) use file::ParquetFile;
 use parquet::errors::ParquetError;
-pub(crate) use types::refuse_unwritable;
 
 use super::output_file::OutputFile;
 use super::source::{Sink, Source};
 use super::stored::StoredFile;
 use crate::options::Options;
 use crate::{Error, Result};
+pub(crate) use file::ParquetFile;
+pub(crate) use types::refuse_unwritable;
 
 pub(crate) fn open(file: &StoredFile, options: &mut Options) -> Result<Arc<dyn Source>> {
     Ok(Arc::new(ParquetFile::open(file, wants_fast_path(options)?, options.value("coerce_int96")?)?))

@@ -12,12 +12,12 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::SchemaDescriptor;
 
-use super::leaf::{self, Leaf};
+use super::leaf::Leaf;
 use super::properties::Settings;
 use super::shred::Shredder;
 use super::spool::{Blank, Spool};
 use super::stock_writers::StockWriters;
-use super::{encode, types};
+use super::{encode, leaf, types};
 use crate::Result;
 use crate::io::output_file::OutputFile;
 use crate::io::retype::retype;

@@ -13,7 +13,7 @@ use super::input::Input;
 use super::memory::Block;
 use super::page::Body;
 use crate::Result;
-use crate::array::element::vectorized;
+use crate::array::values::element::vectorized;
 use crate::limits::check_expansion;
 
 pub(super) struct ValueBuilder {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, FixedSizeListArray, RecordBatch, StructArray};
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 
-use crate::array::decode::split_list;
-use crate::array::encode::list;
+use crate::array::interop::decode::split_list;
+use crate::array::interop::encode::list;
 use crate::io::agreement::{batch_of, convert_each};
 use crate::io::parquet::ParquetFile;
 use crate::io::source::{Batches, Source};

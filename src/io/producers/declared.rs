@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::converted::{Column, convert_source};
 use super::decode_arrow_schema;
-use crate::array::respell::holds_tensors;
+use crate::array::interop::forms::holds_tensors;
 use crate::io::agreement::describe;
 use crate::io::retype::{retype, strict_cast};
 use crate::io::source::Source;
@@ -43,7 +43,7 @@ impl Declared {
     }
 
     /// `source` with each column that is among `fields` under its name and in its type there.
-    pub(in crate::io) fn impose(&self, source: Arc<dyn Source>, fields: &Fields) -> Result<Arc<dyn Source>> {
+    pub(crate) fn impose(&self, source: Arc<dyn Source>, fields: &Fields) -> Result<Arc<dyn Source>> {
         let stored = source.schema();
         let column = |field: &FieldRef| {
             // SQL puts unquoted names in lower case.
@@ -62,7 +62,7 @@ impl Declared {
     }
 
     /// A plan cannot take columns that have grown since it was made.
-    pub(in crate::io) fn check_unchanged(&self, merged: &Fields) -> Result<()> {
+    pub(crate) fn check_unchanged(&self, merged: &Fields) -> Result<()> {
         match self.fields()?.iter().zip(merged).find(|(declared, now)| declared.data_type() != now.data_type()) {
             Some((declared, now)) => Err(error!(
                 Type,

@@ -105,7 +105,7 @@ impl Kinship<'_> {
 }
 
 /// What all files say alike of the columns that a table has just as they store them.
-pub(in crate::io) fn common_description(files: &[SchemaRef], table: &Fields) -> Description {
+pub(crate) fn common_description(files: &[SchemaRef], table: &Fields) -> Description {
     let columns: HashMap<&str, &Field> = table.iter().map(|field| (field.name().as_str(), &**field)).collect();
     let of_file = |file: &SchemaRef| {
         if file.metadata().is_empty() {

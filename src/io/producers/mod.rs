@@ -20,6 +20,8 @@ use arrow::datatypes::{DataType, Field};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::source::Source;
+use crate::Result;
 pub(crate) use arrow_schema::{decode_arrow_schema, decode_footer};
 use converted::{Column, convert_source};
 pub(crate) use declared::Declared;
@@ -30,9 +32,6 @@ pub(crate) use description::without_foreign_keys;
 pub(super) use given_shape::GivenShape;
 use survey::Place;
 pub(super) use survey::Survey;
-
-use super::source::Source;
-use crate::Result;
 
 /// `source` with every foreign tensor in it converted.
 pub(super) fn adopt(source: Arc<dyn Source>, survey: &mut Survey) -> Result<Arc<dyn Source>> {

@@ -7,7 +7,7 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DataType, Field};
 
 use super::converted::Column;
-use crate::array::decode::split_list;
+use crate::array::interop::decode::split_list;
 use crate::types::field::Form;
 use crate::types::tag::list_child;
 use crate::types::{Dims, shape};

@@ -10,10 +10,10 @@ use super::converted::Column;
 use super::shaping::{element_type, member, member_type};
 use super::survey::{Place, Survey};
 use crate::array::Frame;
-use crate::array::convert::{nonzero, to_dtype};
-use crate::array::decode::split_list;
-use crate::array::gather::take_values;
-use crate::array::sparse::SparseRows;
+use crate::array::interop::decode::split_list;
+use crate::array::layout::sparse::SparseRows;
+use crate::array::values::cast::{nonzero, to_dtype};
+use crate::array::values::gather::take_values;
 use crate::types::{Shape, Shown, shape};
 use crate::{DType, Layout, Offsets, Result, TensorArray, TensorType};
 

@@ -7,7 +7,7 @@ use parquet::file::statistics::Statistics;
 
 use super::shaping::member;
 use crate::Result;
-use crate::array::decode::split_list;
+use crate::array::interop::decode::split_list;
 use crate::io::table::TableFile;
 use crate::types::shape::check_rank;
 use crate::types::tag::list_child;

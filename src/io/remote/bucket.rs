@@ -18,7 +18,7 @@ use crate::{Error, Result};
 const COPIES_AT_ONCE: usize = 32;
 const UPLOAD_PARTS_AT_ONCE: usize = 4;
 
-pub(in crate::io) struct Bucket {
+pub(crate) struct Bucket {
     process: &'static Process,
     store: Arc<dyn ObjectStore>,
     /// Absent for a store that a user registered, which offers only what every `ObjectStore` does.
@@ -84,13 +84,13 @@ impl Bucket {
         self.run(|store| store.list(Some(&folder)).try_filter(is_wanted).take(most.unwrap_or(usize::MAX)).try_collect())
     }
 
-    pub(in crate::io) fn put(self: &Arc<Self>, key: &str, text: String) -> Result<()> {
+    pub(crate) fn put(self: &Arc<Self>, key: &str, text: String) -> Result<()> {
         let key = parse_key(key)?;
         self.run(|store| async move { store.put(&key, text.into()).await.map(drop) })
     }
 
     /// Makes an empty object, and says whether the key was free. A store that cannot tell says that it was.
-    pub(in crate::io) fn claim(self: &Arc<Self>, key: &str) -> Result<bool> {
+    pub(crate) fn claim(self: &Arc<Self>, key: &str) -> Result<bool> {
         let key = parse_key(key)?;
         self.run(|store| async move {
             match store.put_opts(&key, "".into(), PutMode::Create.into()).await {
@@ -102,7 +102,7 @@ impl Bucket {
     }
 
     /// Makes an object of a file, whole or not at all.
-    pub(in crate::io) fn put_file(self: &Arc<Self>, key: &str, file: Arc<File>) -> Result<()> {
+    pub(crate) fn put_file(self: &Arc<Self>, key: &str, file: Arc<File>) -> Result<()> {
         let (key, length) = (parse_key(key)?, file.metadata()?.len() as usize);
         (&*file).rewind()?;
         let part_bytes = UPLOAD_PART_BYTES.max(length.div_ceil(super::MAX_UPLOAD_PARTS));
@@ -131,14 +131,14 @@ impl Bucket {
     }
 
     #[cfg(feature = "s3")]
-    pub(in crate::io) fn get_text(self: &Arc<Self>, key: &str) -> Result<String> {
+    pub(crate) fn get_text(self: &Arc<Self>, key: &str) -> Result<String> {
         let key = parse_key(key)?;
         let bytes = self.run(|store| async move { store.get(&key).await?.bytes().await })?;
         Ok(String::from_utf8_lossy(&bytes).into())
     }
 
     /// A key that is not there is no failure.
-    pub(in crate::io) fn delete(self: &Arc<Self>, keys: impl IntoIterator<Item = String>) -> Result<()> {
+    pub(crate) fn delete(self: &Arc<Self>, keys: impl IntoIterator<Item = String>) -> Result<()> {
         let keys = keys.into_iter().map(|key| parse_key(&key)).collect::<Result<Vec<_>>>()?;
         let counts = |outcome: &object_store::Result<()>| {
             std::future::ready(!matches!(outcome, Err(object_store::Error::NotFound { .. })))
@@ -149,7 +149,7 @@ impl Bucket {
     }
 
     /// Copies each first key to the second. Even after a failure, none is still under way when this returns.
-    pub(in crate::io) fn copy(self: &Arc<Self>, pairs: &[(String, String)]) -> Result<()> {
+    pub(crate) fn copy(self: &Arc<Self>, pairs: &[(String, String)]) -> Result<()> {
         let store = self.store.clone();
         #[cfg(feature = "s3")]
         let store = self.s3.as_ref().map_or(store, |client| Arc::new(client.patient.clone()));

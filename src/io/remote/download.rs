@@ -22,7 +22,7 @@ const AHEAD_REQUESTS: usize = 32;
 /// The least that a stream fetches outside the plan, since its next small read is likely near.
 const BLOCK_BYTES: u64 = 64 << 10;
 
-pub(in crate::io) struct Download {
+pub(crate) struct Download {
     object: Object,
     key: Key,
     bucket: Arc<Bucket>,
@@ -53,12 +53,12 @@ impl State {
 }
 
 impl Download {
-    pub(in crate::io) fn new(object: Object) -> Result<Self> {
+    pub(crate) fn new(object: Object) -> Result<Self> {
         let (key, bucket) = (parse_key(&object.address.key)?, object.address.bucket()?);
         Ok(Self { object, key, bucket, state: Mutex::default(), position: 0 })
     }
 
-    pub(in crate::io) fn follow(&self, plan: ReadPlan) {
+    pub(crate) fn follow(&self, plan: ReadPlan) {
         let requests = plan.into_requests();
         let mut waiting: Vec<_> = (0..requests.len()).collect();
         waiting.sort_by_key(|&nth| requests[nth].steps.start);
@@ -67,11 +67,11 @@ impl Download {
         *state = State { requests, waiting: waiting.into(), unplanned, ..State::default() };
     }
 
-    pub(in crate::io) fn reach(&self, step: usize) {
+    pub(crate) fn reach(&self, step: usize) {
         lock(&self.state).release(|request| request.steps.end <= step);
     }
 
-    pub(in crate::io) fn fill(&self, position: u64, out: &mut [u8]) -> io::Result<()> {
+    pub(crate) fn fill(&self, position: u64, out: &mut [u8]) -> io::Result<()> {
         let end = position.checked_add(out.len() as u64).filter(|&end| end <= self.object.len);
         let (end, mut filled) = (end.ok_or(io::ErrorKind::UnexpectedEof)?, 0);
         while filled < out.len() {

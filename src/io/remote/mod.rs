@@ -5,22 +5,22 @@ mod download;
 mod runtime;
 #[cfg(feature = "s3")]
 pub(crate) mod s3;
-mod search;
+pub(crate) mod search;
 
 use std::io::{self, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-pub(super) use bucket::Bucket;
-pub(super) use download::Download;
 use object_store::path::Path as Key;
 use object_store::{ObjectMeta, ObjectStoreExt};
-pub(super) use search::search;
 use serde::{Deserialize, Serialize};
 
 use super::location::{Stores, is_s3, split_url};
 use crate::Result;
+pub(super) use bucket::Bucket;
+pub(super) use download::Download;
+pub(super) use search::search;
 
 pub(super) const UPLOAD_PART_BYTES: usize = 8 << 20;
 

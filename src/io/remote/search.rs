@@ -13,7 +13,7 @@ use crate::io::manifests::{MARKER, incomplete, refuse_managed};
 use crate::io::stored::StoredFile;
 
 /// As on a disk, a name that exists is taken literally.
-pub(in crate::io) fn search(given: &Path, address: Address) -> Result<Found> {
+pub(crate) fn search(given: &Path, address: Address) -> Result<Found> {
     let object = if given.to_string_lossy().ends_with('/') { None } else { address.find()? };
     // Some stores answer for a folder as for an empty object.
     if let Some(object) = object

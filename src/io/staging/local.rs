@@ -16,7 +16,7 @@ use crate::io::location::absolute;
 use crate::io::output_file::OutputFile;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::io) struct Area {
+pub(crate) struct Area {
     target: PathBuf,
     /// What a commit changes in one step: the target, or the folder that it shares with other outputs.
     unit: PathBuf,

@@ -17,7 +17,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-pub(super) use parts::{Mode, Parts};
 use serde::{Deserialize, Serialize};
 
 use super::guard::naming;
@@ -25,6 +24,7 @@ use super::location::{Stores, require_local};
 use super::output_file::OutputFile;
 use super::unfinished::{Held, Undo, Unfinished};
 use crate::Result;
+pub(super) use parts::{Mode, Parts};
 
 const HIDDEN_PREFIX: &str = ".tensorcol-";
 

@@ -17,7 +17,7 @@ const DIGITS: usize = 5;
 
 /// What becomes of the parts that a folder has already.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(in crate::io) enum Mode {
+pub(crate) enum Mode {
     Replace,
     Append,
 }
@@ -35,7 +35,7 @@ impl FromStr for Mode {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::io) struct Parts {
+pub(crate) struct Parts {
     /// Such as `csv.gz`.
     pub extension: String,
     pub mode: Option<Mode>,

@@ -33,7 +33,7 @@ const LOCK: &str = "_tensorcol_lock";
 const LOCK_TIME: Duration = Duration::from_secs(60 * 60);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::io) struct Area {
+pub(crate) struct Area {
     target: Address,
     /// What the names of the hidden objects start with.
     hidden: String,

@@ -9,7 +9,7 @@ use datafusion::error::Result;
 use datafusion::logical_expr::{Aggregate, Expr, ExprSchemable, LogicalPlan, cast};
 
 use super::{Touch, columns_of, projected};
-use crate::array::convert::one_nan;
+use crate::array::values::cast::one_nan;
 
 /// Takes the extreme of integers that have the order of the floats.
 pub(super) fn cure(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {

@@ -23,6 +23,8 @@ use datafusion::common::tree_node::{Transformed, TransformedResult};
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection, Union};
 use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerRule};
+
+use super::guard::{is_prepare, rewrite_exprs};
 pub(super) use dml::{SparingDml, settle_dml};
 pub(super) use fallbacks::Fallback;
 pub(super) use null_keys::{PlainKeys, with_null_keys};
@@ -31,8 +33,6 @@ pub(super) use row_order::KeepSorts;
 pub(super) use same_names::Fenced;
 pub(super) use touch::Touch;
 pub(super) use using::{bracket_using_joins, with_merged_keys};
-
-use super::guard::{is_prepare, rewrite_exprs};
 
 type Cure = fn(LogicalPlan) -> Result<Transformed<LogicalPlan>>;
 

@@ -11,7 +11,7 @@ use datafusion::logical_expr::{
 };
 
 use super::{empty_objects, extremes, masked};
-use crate::array::convert::with_one_nan;
+use crate::array::values::cast::with_one_nan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Touch {

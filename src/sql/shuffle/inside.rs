@@ -13,7 +13,7 @@ use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 use super::{joined, statistics_of};
-use crate::array::respell::holds_tensors;
+use crate::array::interop::forms::holds_tensors;
 use crate::compute::shuffle::axes::{AxisKey, check_aligned, permute_inside};
 use crate::compute::shuffle::rows::batch_of;
 use crate::sql::errors::locate_in_task;

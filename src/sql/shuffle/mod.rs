@@ -3,7 +3,7 @@
 //! [`Scatter`] gives each row its place in the output, and [`Arrange`] puts rows that arrive in any order in their
 //! places. Nothing else passes from one to the other, so an exchange may stand between them.
 
-mod arrange;
+pub(crate) mod arrange;
 mod bucket;
 pub(crate) mod dealer;
 mod held;
@@ -22,9 +22,8 @@ pub(crate) use held::lost_or_doubled;
 pub(crate) use inside::ShuffleInside;
 pub(crate) use scatter::Scatter;
 pub use split::{SplitOptions, split};
-pub(crate) use table::register;
-pub(crate) use table::source_of_shuffled;
 pub use table::{ShuffleOptions, shuffled};
+pub(crate) use table::{register, source_of_shuffled};
 
 use arrow::datatypes::SchemaRef;
 use datafusion::common::runtime::SpawnedTask;

@@ -11,7 +11,8 @@ use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, TableFactor};
 
 use super::TensorSyntax;
-use crate::functions::{self, Body};
+use crate::functions;
+use crate::functions::Body;
 use crate::io::ReadOptions;
 use crate::sql::file_table::file_table;
 use crate::sql::inherited::cure_relation;

@@ -13,12 +13,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields, Schema};
-use decode::Columns;
-use dialect::Settings;
-use kinds::{Evidence, Kind};
-use survey::Survey;
-pub(super) use write::{Cells, Spelling};
-pub(crate) use write::{create, report_formulas};
 
 use super::text_blocks::BlockFile;
 use crate::Result;
@@ -28,6 +22,12 @@ use crate::io::producers::Declared;
 use crate::io::source::Source;
 use crate::io::stored::StoredFile;
 use crate::options::Options;
+use decode::Columns;
+use dialect::Settings;
+use kinds::{Evidence, Kind};
+use survey::Survey;
+pub(super) use write::{Cells, Spelling};
+pub(crate) use write::{create, report_formulas};
 
 /// Opens files of one table. Each has its own dialect, and their columns are typed together, by name.
 pub(crate) fn open_all(

@@ -38,7 +38,7 @@ pub(crate) fn report_formulas(count: usize) {
 }
 
 #[derive(Clone, Debug)]
-pub(in crate::io::formats) struct Spelling {
+pub(crate) struct Spelling {
     delimiter: u8,
     quote: u8,
     /// What stands before a quote inside quotes, if not another quote.
@@ -52,7 +52,7 @@ pub(in crate::io::formats) struct Spelling {
 }
 
 impl Spelling {
-    pub(in crate::io::formats) fn read(format: Format, options: &mut Options) -> Result<Self> {
+    pub(crate) fn read(format: Format, options: &mut Options) -> Result<Self> {
         let (delimiter, quote) = (sign(options, "delimiter")?, sign(options, "quote")?.unwrap_or(b'"'));
         let (escape, doubles_quotes) = (sign(options, "escape")?, options.value("double_quote")?);
         let delimiter = delimiter.unwrap_or(if format == Format::Tsv { b'\t' } else { b',' });
@@ -74,7 +74,7 @@ impl Spelling {
         })
     }
 
-    pub(in crate::io::formats) fn push_header(&mut self, fields: &Fields, out: &mut Vec<u8>) {
+    pub(crate) fn push_header(&mut self, fields: &Fields, out: &mut Vec<u8>) {
         if self.has_header {
             for (nth, field) in fields.iter().enumerate() {
                 out.extend((nth > 0).then_some(self.delimiter));
@@ -118,14 +118,14 @@ impl Spelling {
 }
 
 /// The columns of one batch.
-pub(in crate::io::formats) struct Cells {
+pub(crate) struct Cells {
     /// Each gives JSON, and says whether a string in that is text, as opposed to a date or a float such as `"NaN"`.
     columns: Vec<(Cell, bool)>,
     json: Vec<u8>,
 }
 
 impl Cells {
-    pub(in crate::io::formats) fn new(fields: &Fields, batch: &RecordBatch, spelling: &Spelling) -> Result<Self> {
+    pub(crate) fn new(fields: &Fields, batch: &RecordBatch, spelling: &Spelling) -> Result<Self> {
         let [date, datetime, timestamp, zoned, time] = spelling.formats.each_ref().map(Option::as_deref);
         let formats = FormatOptions::new().with_date_format(date).with_datetime_format(datetime).with_time_format(time);
         let formats = formats.with_timestamp_format(timestamp).with_timestamp_tz_format(zoned);
@@ -145,12 +145,7 @@ impl Cells {
         Ok(Self { columns: fields.iter().zip(batch.columns()).map(column).collect::<Result<_>>()?, json: Vec::new() })
     }
 
-    pub(in crate::io::formats) fn push_row(
-        &mut self,
-        row: usize,
-        spelling: &mut Spelling,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
+    pub(crate) fn push_row(&mut self, row: usize, spelling: &mut Spelling, out: &mut Vec<u8>) -> Result<()> {
         let start = out.len();
         for (nth, (cell, is_text)) in self.columns.iter().enumerate() {
             out.extend((nth > 0).then_some(spelling.delimiter));

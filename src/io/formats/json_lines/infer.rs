@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use arrow::datatypes::{DataType, Field, Fields};
 
-use crate::array::json::Json;
-use crate::array::json::elements::Kind;
-use crate::array::nested::SparseParts;
+use crate::array::text::json::Json;
+use crate::array::text::json::elements::Kind;
+use crate::array::text::nested::SparseParts;
 use crate::limits::{MAX_JSON_KEYS, MAX_RANK};
 use crate::types::{Dims, Shown, shape};
 use crate::{Error, Result, TensorType};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
-use crate::array::json::push_plain;
+use crate::array::text::json::push_plain;
 use crate::io::formats::text_writer::Output;
 use crate::io::formats::text_writer::vectors::{NumberColumn, push_number};
 use crate::io::output_file::OutputFile;

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 
 use super::encoding::Encoding;
-use crate::array::strided::{self, Stride, Strides};
+use crate::array::values::strided;
+use crate::array::values::strided::{Stride, Strides};
 use crate::io::source::BATCH_BYTES;
 use crate::io::stored::{OpenFile, StoredFile};
 use crate::limits::MAX_DENSE_ELEMENTS;

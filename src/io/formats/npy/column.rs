@@ -7,7 +7,7 @@ use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use tempfile::SpooledTempFile;
 
 use super::encoding::{Encoding, write_numbers};
-use crate::array::convert::to_dtype;
+use crate::array::values::cast::to_dtype;
 use crate::types::tag::list_child;
 use crate::types::{Shape, Shown};
 use crate::{DType, Layout, Result, TensorArray, TensorType};

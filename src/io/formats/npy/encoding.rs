@@ -7,7 +7,7 @@ use arrow::array::{Array, ArrayData, ArrayRef, BinaryArray, StringBuilder, make_
 use arrow::buffer::Buffer;
 use half::{bf16, f16};
 
-use crate::array::convert::{pack, to_dtype};
+use crate::array::values::cast::{pack, to_dtype};
 use crate::{DType, Element, Result};
 
 const NATIVE_IS_BIG: bool = cfg!(target_endian = "big");

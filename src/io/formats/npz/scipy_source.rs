@@ -7,8 +7,8 @@ use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{Int64Type, Schema, SchemaRef};
 
 use super::archive::Archive;
-use crate::array::convert::{nonzero, to_dtype};
-use crate::array::gather::take_values;
+use crate::array::values::cast::{nonzero, to_dtype};
+use crate::array::values::gather::take_values;
 use crate::io::formats::npy::ONLY_COLUMN;
 use crate::io::formats::npy::array::PackedArray;
 use crate::io::formats::npy::source::{batch, batches, check_rows};

@@ -7,8 +7,8 @@ use arrow::datatypes::SchemaRef;
 
 use super::{DECLARATION, FEATURES, IndexRange, LABEL, QID, read_base};
 use crate::Result;
-use crate::array::convert::nonzero;
-use crate::array::json::push_plain;
+use crate::array::text::json::push_plain;
+use crate::array::values::cast::nonzero;
 use crate::io::formats::text_writer::Output;
 use crate::io::formats::text_writer::vectors::{NumberColumn, push_number};
 use crate::io::output_file::OutputFile;

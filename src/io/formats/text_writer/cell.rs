@@ -10,18 +10,18 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Fields};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 
-use crate::array::decode::split_list;
-use crate::array::json::parse::SPECIAL_FLOATS;
-use crate::array::json::{push_list, push_plain};
+use crate::array::interop::decode::split_list;
+use crate::array::text::json::parse::SPECIAL_FLOATS;
+use crate::array::text::json::{push_list, push_plain};
 use crate::types::field::is_declared;
 use crate::types::tag::list_child;
 use crate::{DType, Offsets, Result, TensorArray};
 
 /// Appends the JSON of a row.
-pub(in crate::io::formats) type Cell = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<()>>;
+pub(crate) type Cell = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<()>>;
 
 /// When `exact`, values are spelt so that they read back equal without their types.
-pub(in crate::io::formats) fn json_cell(field: &Field, array: &ArrayRef, exact: bool) -> Result<Cell> {
+pub(crate) fn json_cell(field: &Field, array: &ArrayRef, exact: bool) -> Result<Cell> {
     let data_type = field.data_type();
     if is_declared(field) || is_plain_tensor(field) {
         return tensor_cell(TensorArray::try_new(field, array)?, exact);
@@ -148,7 +148,7 @@ fn map_cell(entries: &Field, array: &ArrayRef, exact: bool) -> Result<Cell> {
 }
 
 /// Decimals as numbers with all their digits, and dates, times and durations as ISO 8601 text.
-pub(in crate::io::formats) fn formatted_cell(array: &ArrayRef, options: FormatOptions) -> Result<Cell> {
+pub(crate) fn formatted_cell(array: &ArrayRef, options: FormatOptions) -> Result<Cell> {
     let options = options.with_display_error(false);
     let formatter = ArrayFormatter::try_new(array, &options)?;
     let texts = (0..array.len()).map(|row| formatter.value(row).try_to_string());

@@ -5,8 +5,8 @@ use std::io::Write;
 use arrow::array::ArrayRef;
 use arrow::datatypes::Field;
 
-use crate::array::element::slice;
-use crate::array::json::push_plain;
+use crate::array::text::json::push_plain;
+use crate::array::values::element::slice;
 use crate::{DType, Result, TensorArray, TensorType};
 
 /// A column that becomes bare numbers.

@@ -16,7 +16,6 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::properties::WriterProperties;
-use samples::Dice;
 use tempfile::NamedTempFile;
 
 use super::hybrid::Run;
@@ -28,6 +27,7 @@ use crate::io::output_file::OutputFile;
 use crate::io::source::{BATCH_BYTES, Source};
 use crate::io::stored::StoredFile;
 use crate::options::Options;
+use samples::Dice;
 
 fn open(path: &Path) -> Result<ParquetFile> {
     ParquetFile::open(&StoredFile::local(path)?, true, None)

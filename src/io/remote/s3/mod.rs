@@ -10,18 +10,17 @@ use std::sync::Arc;
 use object_store::aws::{AmazonS3, AmazonS3ConfigKey};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::{ClientConfigKey, ObjectMeta};
-use settings::Settings;
-pub(in crate::io) use upload::Pending;
-pub(crate) use upload::Upload;
 
 use super::runtime::Process;
 use crate::Result;
 use crate::io::unfinished::lock;
+use settings::Settings;
+pub(crate) use upload::{Pending, Upload};
 
 /// The store answers a copy, or the completion of an upload, only when it has moved all the bytes.
 const PATIENT_TIME: &str = "15m";
 
-pub(in crate::io) struct Client {
+pub(crate) struct Client {
     bucket: String,
     pub(super) settings: Settings,
     pub(super) store: AmazonS3,

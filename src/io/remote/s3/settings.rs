@@ -24,7 +24,7 @@ const CHECK_CREDENTIALS: &str = "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY 
 
 /// It has no `Debug`, so that it cannot be printed by mistake.
 #[derive(PartialEq)]
-pub(in crate::io::remote) struct Settings(BTreeMap<String, String>);
+pub(crate) struct Settings(BTreeMap<String, String>);
 
 impl Settings {
     /// An empty variable counts as unset, and the profile gives what the variables do not.
@@ -114,7 +114,7 @@ impl Settings {
     }
 
     /// The gist of a failure. The store's whole answer can quote the request, with its session token.
-    pub(in crate::io::remote) fn explain(&self, failure: &object_store::Error) -> Error {
+    pub(crate) fn explain(&self, failure: &object_store::Error) -> Error {
         use object_store::Error::{NotFound, PermissionDenied, Precondition, Unauthenticated};
         let text = failure.to_string();
         let element = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);

@@ -32,7 +32,7 @@ const LAST_PARTS_TIME: Duration = Duration::from_secs(3);
 
 /// An upload that the store knows of, and that is not an object yet.
 #[derive(Clone)]
-pub(in crate::io) struct Pending {
+pub(crate) struct Pending {
     bucket: Arc<Bucket>,
     client: Arc<Client>,
     key: Key,
@@ -42,7 +42,7 @@ pub(in crate::io) struct Pending {
 }
 
 impl Pending {
-    pub(in crate::io) fn new(bucket: &Arc<Bucket>, key: &str, id: String) -> Result<Self> {
+    pub(crate) fn new(bucket: &Arc<Bucket>, key: &str, id: String) -> Result<Self> {
         let Some(client) = bucket.s3.clone() else { bail!(Io, "the upload belongs to another store") };
         Ok(Self { bucket: bucket.clone(), client, key: parse_key(key)?, id, is_aborted: Arc::default() })
     }
@@ -58,13 +58,13 @@ impl Pending {
         })
     }
 
-    pub(in crate::io) fn complete(&self, parts: Vec<String>) -> Result<()> {
+    pub(crate) fn complete(&self, parts: Vec<String>) -> Result<()> {
         let Self { client, key, id, .. } = self.clone();
         let parts = parts.into_iter().map(|content_id| PartId { content_id }).collect();
         self.bucket.run(|_| async move { client.patient.complete_multipart(&key, &id, parts).await.map(drop) })
     }
 
-    pub(in crate::io) fn abort(&self) {
+    pub(crate) fn abort(&self) {
         let Self { client, key, id, is_aborted, .. } = self.clone();
         let _ = self.bucket.run(|_| async move {
             if let Ok(mut is_aborted) = tokio::time::timeout(LAST_PARTS_TIME, is_aborted.write()).await {
@@ -79,7 +79,7 @@ impl Pending {
 pub(crate) struct Upload(Arc<Mutex<Parts>>);
 
 /// The end of an upload that decides its fate. Dropping it aborts the upload.
-pub(in crate::io) struct Started {
+pub(crate) struct Started {
     unfinished: Unfinished,
     pub pending: Pending,
     parts: Arc<Mutex<Parts>>,
@@ -143,7 +143,7 @@ impl Parts {
 }
 
 impl Upload {
-    pub(in crate::io) fn start(bucket: &Arc<Bucket>, key: &str, part_bytes: usize) -> Result<(Self, Started)> {
+    pub(crate) fn start(bucket: &Arc<Bucket>, key: &str, part_bytes: usize) -> Result<(Self, Started)> {
         let (pending, unfinished) = Unfinished::begin(|| {
             let mut pending = Pending::new(bucket, key, String::new())?;
             let Pending { client, key, .. } = pending.clone();
@@ -167,7 +167,7 @@ impl Upload {
 
 impl Started {
     /// Gives what it takes to complete the upload, and what aborts it otherwise.
-    pub(in crate::io) fn send_rest(self) -> Result<(Pending, Vec<String>, Unfinished)> {
+    pub(crate) fn send_rest(self) -> Result<(Pending, Vec<String>, Unfinished)> {
         let mut parts = lock(&self.parts);
         if !parts.last.is_empty() {
             parts.send_last();

@@ -1,0 +1,4 @@
+//! Products and distances.
+
+pub(crate) mod distance;
+pub(crate) mod matmul;

@@ -1,0 +1,179 @@
+//! The loop that pads and cuts lists to given lengths.
+
+use std::ops::Range;
+
+use super::blocks::{own_row, paired_rows};
+use crate::array::values::cast::zeros;
+use crate::array::values::gather::Gather;
+use crate::array::{Frame, valid_in_all};
+use crate::types::{Dims, Shape, Shown, shape};
+use crate::{DType, Result, TensorArray, TensorType};
+
+words! {
+    /// An end of a list.
+    pub enum Side {
+        /// After the last item.
+        Right = "right",
+        /// Before the first item.
+        Left = "left",
+    }
+}
+
+pub(crate) fn padded(
+    tensors: &TensorArray,
+    lengths: &[Option<usize>],
+    value: Option<&TensorArray>,
+    pad: Side,
+    cut: Side,
+) -> Result<TensorArray> {
+    let (lists, dims) = as_lists(tensors, lengths)?;
+    let value = filler(value, tensors.dtype())?;
+    let fits = value.ty.size().is_some() && dims.ends_with(value.ty.dims());
+    ensure!(fits, Shape, "a value of shape {} cannot fill shape {}", Shown(value.ty.dims()), Shown(&dims));
+    let out = Gather::new(tensors.dtype(), &[lists.flat_values(), value.flat_values()])?;
+    Padder { out, pad, cut, mask: false, value: 0..0, row_start: 0 }.run(tensors, &lists, &value, &dims)
+}
+
+pub(crate) fn mask(tensors: &TensorArray, lengths: &[Option<usize>], pad: Side, cut: Side) -> Result<TensorArray> {
+    let (lists, dims) = as_lists(tensors, lengths)?;
+    let out = Gather::new(DType::Bool, &[&bool::into_array(vec![true]), &zeros(DType::Bool, 1)?])?;
+    let padder = Padder { out, pad, cut, mask: true, value: 0..0, row_start: 0 };
+    padder.run(tensors, &lists, &TensorArray::scalar(false), &dims[..lists.ty.levels()])
+}
+
+fn as_lists(tensors: &TensorArray, lengths: &[Option<usize>]) -> Result<(TensorArray, Dims)> {
+    let dims = tensors.require_complete()?.ty.dims();
+    ensure!(
+        lengths.len().max(1) <= dims.len(),
+        Shape,
+        "shape {} has too few axes for lengths {}",
+        Shown(dims),
+        Shown(lengths)
+    );
+    let given = lengths.iter().rposition(Option::is_some).map_or(1, |axis| axis + 1);
+    let padded = dims.iter().enumerate().map(|(axis, &size)| lengths.get(axis).copied().flatten().or(size));
+    let (padded, levels): (Dims, _) = (padded.collect(), tensors.ty.levels());
+    ensure!(
+        levels == 0 || padded[levels..] == dims[levels..],
+        Shape,
+        "lengths {} would change the inner shape of {} tensors; convert with tensor_to_dense first",
+        Shown(lengths),
+        tensors.ty
+    );
+    Ok((tensors.as_ragged(given)?.into_owned(), padded))
+}
+
+struct Padder {
+    out: Gather,
+    pad: Side,
+    cut: Side,
+    mask: bool,
+    /// The current row's value among the flat values to pad with.
+    value: Range<usize>,
+    row_start: usize,
+}
+
+impl Padder {
+    fn run(
+        mut self,
+        source: &TensorArray,
+        lists: &TensorArray,
+        value: &TensorArray,
+        dims: &[Option<usize>],
+    ) -> Result<TensorArray> {
+        let ty = TensorType::dense(value.dtype(), dims)?.named_like([&source.ty]);
+        let (len, nulls) = valid_in_all(&[lists, value])?;
+        let (mut frame, fixed) = (Frame::default(), shape::known(dims));
+        self.out.expect(ty.size().unwrap_or(0).saturating_mul(len))?;
+        if let (Some(&[length, ref inner @ ..]), Some((offsets, _))) = (fixed.as_deref(), lists.lists())
+            && (lists.ty.levels(), lists.len, value.flat_values().len(), self.mask) == (1, len, 1, false)
+        {
+            // One level of lists and one value: the usual case, in a single move.
+            let inner: usize = inner.iter().product();
+            let line = |list| {
+                let kept = self.kept(list, length);
+                let before = if self.pad == Side::Left { length - kept.len() } else { 0 };
+                (kept.start * inner..kept.end * inner, before * inner)
+            };
+            let lines: Vec<_> = offsets.ranges().map(line).collect();
+            self.out.padded(&lines, length * inner);
+            return Ok(TensorArray::fixed(ty, len, nulls, self.out.finish()?));
+        }
+        for row in paired_rows(len, nulls.as_ref()) {
+            (self.value, self.row_start) = (value.span(own_row(value, row.unwrap_or(0))), self.out.len());
+            match (row, &fixed) {
+                (Some(row), Some(shape)) => self.emit(lists, own_row(lists, row), shape),
+                (None, Some(shape)) => self.fill(shape.iter().product()),
+                (None, None) => frame.push_null(&ty),
+                (Some(row), None) => {
+                    let bounds = source.row_shape(own_row(lists, row));
+                    let shape: Shape = dims.iter().zip(bounds).map(|(size, bound)| size.unwrap_or(bound)).collect();
+                    shape::dense_size(&shape)
+                        .and_then(|size| self.out.expect(size))
+                        .map_err(|error| error.at_row(row))?;
+                    self.emit(lists, own_row(lists, row), &shape);
+                    frame.push(&shape);
+                }
+            }
+        }
+        let values = self.out.finish()?;
+        if fixed.is_some() { Ok(TensorArray::fixed(ty, len, nulls, values)) } else { frame.finish(ty, values) }
+    }
+
+    /// The items that are left of a list that may have `length`.
+    fn kept(&self, list: Range<usize>, length: usize) -> Range<usize> {
+        let count = list.len().min(length);
+        if self.cut == Side::Right { list.start..list.start + count } else { list.end - count..list.end }
+    }
+
+    fn emit(&mut self, lists: &TensorArray, row: usize, shape: &[usize]) {
+        let Some((offsets, items)) = lists.lists() else { return };
+        let (kept, inner): (_, usize) = (self.kept(offsets.range(row), shape[0]), shape[1..].iter().product());
+        let count = kept.len();
+        let missing = (shape[0] - count) * inner;
+        self.fill(if self.pad == Side::Left { missing } else { 0 });
+        match items.lists() {
+            Some(_) => kept.for_each(|item| self.emit(items, item, &shape[1..])),
+            None if self.mask => self.out.cycle(0, 0..1, count),
+            None => self.out.range(0, kept.start * inner..kept.end * inner),
+        }
+        self.fill(if self.pad == Side::Right { missing } else { 0 });
+    }
+
+    fn fill(&mut self, count: usize) {
+        if count == 0 {
+            return;
+        }
+        // A value with axes of its own carries on from where the row has got to.
+        let phase = if self.value.len() > 1 { (self.out.len() - self.row_start) % self.value.len() } else { 0 };
+        let lead = if phase > 0 { count.min(self.value.len() - phase) } else { 0 };
+        if lead > 0 {
+            self.out.range(1, self.value.start + phase..self.value.start + phase + lead);
+        }
+        self.out.cycle(1, self.value.clone(), count - lead);
+    }
+}
+
+/// The value to pad with, in the type of the tensors. Unlike a cast, this refuses to drop a fraction.
+pub(crate) fn filler(value: Option<&TensorArray>, dtype: DType) -> Result<TensorArray> {
+    let Some(value) = value else { return TensorArray::zero(dtype) };
+    // Text is how SQL spells NaN and the infinities.
+    let spelt = value.dtype() == DType::String && dtype.is_float();
+    ensure!(
+        spelt || value.dtype().is_text() == dtype.is_text(),
+        Type,
+        "a {} value cannot fill {dtype} tensors",
+        value.dtype()
+    );
+    let value = value.as_dense()?;
+    let cast = value.astype(dtype)?.into_owned();
+    if !dtype.is_float() && !dtype.is_text() {
+        let (before, after) = (value.astype(DType::Float64)?, cast.astype(DType::Float64)?);
+        let (before, after) = (before.values::<f64>()?, after.values::<f64>()?);
+        value.check_values(
+            |at| before[at] != after[at],
+            |at| error!(Value, "{dtype} cannot hold the value {}", before[at]),
+        )?;
+    }
+    Ok(cast)
+}

@@ -1,0 +1,170 @@
+//! Changing what a row is: picking and appending rows, splitting one into many, and joining many into one.
+
+use super::join::Join;
+use super::reindex::{Pick, reindex};
+use crate::array::Frame;
+use crate::array::layout::sparse::SparseRows;
+use crate::compute::convert::convert;
+use crate::compute::loops::blocks::promoted;
+use crate::error::named;
+use crate::limits::check_expansion;
+use crate::types::{Dims, Shape, Shown, shape};
+use crate::{Layout, Offsets, Result, TensorArray, TensorList, TensorType};
+
+/// The rows at `positions`, in that order. Null elements move with their rows.
+pub fn take_rows(tensors: &TensorArray, positions: &[usize]) -> Result<TensorArray> {
+    named("take_rows", || {
+        if let Some(position) = positions.iter().find(|&&position| position >= tensors.len) {
+            bail!(Index, "row {position} is out of range for a column of {} rows", tensors.len);
+        }
+        tensors.pick(positions.iter().copied())
+    })
+}
+
+/// The rows of several columns end to end, with element types promoted. For sparse vectors this is `vstack`.
+pub fn append_rows(columns: &[&TensorArray]) -> Result<TensorArray> {
+    named("append_rows", || {
+        let (_, columns) = promoted(columns)?;
+        let common = common_type(&columns.iter().map(|column| &column.ty).collect::<Vec<_>>())?;
+        let columns = columns.iter().map(|column| convert(column, &common)).collect::<Result<Vec<_>>>()?;
+        TensorArray::chain(&columns.iter().collect::<Vec<_>>())
+    })
+}
+
+/// The type that holds the rows of all `types`: an axis varies if it does in any, and lists stay lists.
+fn common_type(types: &[&TensorType]) -> Result<TensorType> {
+    let (first, mut dims) = (types[0], Dims::from(types[0].dims()));
+    let (is_sparse, mut promised) = (first.layout() == Layout::Sparse, dims.clone());
+    for other in types {
+        promised = shape::unify(&promised, other.dims())?;
+        ensure!(is_sparse == (other.layout() == Layout::Sparse), Layout, "cannot mix {first} with {other}");
+        dims.iter_mut().zip(other.dims()).for_each(|(size, other)| *size = size.and(*other));
+    }
+    let common = match dims.iter().rposition(Option::is_none) {
+        Some(last) if types.iter().any(|ty| ty.layout() == Layout::Ragged) => {
+            TensorType::ragged(first.dtype(), last, &dims[last + 1..].iter().flatten().copied().collect::<Shape>())
+        }
+        _ => first.with_dims(&dims),
+    };
+    Ok(common?.named_like(types.iter().copied()).with_large_offsets(types.iter().any(|ty| ty.has_large_offsets())))
+}
+
+/// Splits each row along `axis` into a list of tensors without that axis, like `numpy.unstack`.
+///
+/// On axis 0 of dense or ragged tensors nothing is copied. For a later axis, nested lists must be rectangular.
+pub fn unstack(tensors: &TensorArray, axis: isize) -> Result<TensorList> {
+    named("unstack", || {
+        let axis = shape::axis(axis, tensors.require_complete()?.ty.dims())?;
+        let order = std::iter::once(axis).chain((0..tensors.ty.rank()).filter(|&other| other != axis));
+        let front =
+            if axis == 0 { tensors.clone() } else { reindex(tensors, &order.map(Pick::whole).collect::<Vec<_>>())? };
+        let (ty, nulls) = (&front.ty, front.nulls.clone());
+        if ty.layout() == Layout::Ragged || ty.layout() == Layout::Fixed || (ty.rank() == 1 && !front.is_sparse()) {
+            let (offsets, mut items) = front.split_first_axis()?;
+            items.ty = items.ty.with_large_offsets(ty.has_large_offsets()).named_from(ty, (1..ty.rank()).map(Some))?;
+            return Ok(TensorList { offsets, nulls, items });
+        }
+        ensure!(
+            ty.rank() > 1,
+            Layout,
+            "unstacking a sparse vector would make it dense; convert with tensor_to_dense first"
+        );
+        let count = |row| if front.is_null(row) { 0 } else { front.row_shape(row)[0] };
+        check_expansion((0..front.len).map(count).fold(0, usize::saturating_add), 8 * ty.rank())?;
+        let item = ty.with_dims(&ty.dims()[1..])?.named_from(ty, (1..ty.rank()).map(Some))?;
+        let (mut frame, mut sparse) = (Frame::default(), SparseRows::new(item.clone()));
+        for row in front.valid_rows() {
+            let (shape, mut entries) = (front.row_shape(row), front.entries(row).peekable());
+            let size: usize = shape[1..].iter().product();
+            for nth in 0..shape[0] {
+                if front.is_sparse() {
+                    while let Some((index, entry)) = entries.next_if(|(index, _)| index / size == nth) {
+                        sparse.push(index % size, entry);
+                    }
+                    sparse.end_row(&shape[1..]);
+                } else {
+                    frame.push(&shape[1..]);
+                }
+            }
+        }
+        let items = if front.is_sparse() {
+            sparse.finish(front.flat_values(), None)
+        } else {
+            frame.finish(item, front.flat_values().clone())
+        }?;
+        Ok(TensorList { offsets: Offsets::from_lengths((0..front.len).map(count)), nulls, items })
+    })
+}
+
+/// Stacks the tensors of each list along a new first axis, without a copy. Null tensors are left out.
+pub fn stack_groups(lists: &TensorList) -> Result<TensorArray> {
+    named("stack_groups", || join_groups(lists, true))
+}
+
+/// Concatenates the tensors of each list along their first axis, without a copy. Null tensors are left out.
+pub fn concat_groups(lists: &TensorList) -> Result<TensorArray> {
+    named("concat_groups", || join_groups(lists, false))
+}
+
+/// Stacks all valid rows into one row.
+pub fn stack_rows(tensors: &TensorArray) -> Result<TensorArray> {
+    named("stack_rows", || {
+        join_groups(&TensorList::from_row_splits(Offsets::uniform(1, tensors.len), tensors.clone())?, true)
+    })
+}
+
+/// Concatenates all valid rows into one row.
+pub fn concat_rows(tensors: &TensorArray) -> Result<TensorArray> {
+    named("concat_rows", || {
+        join_groups(&TensorList::from_row_splits(Offsets::uniform(1, tensors.len), tensors.clone())?, false)
+    })
+}
+
+fn join_groups(lists: &TensorList, is_new: bool) -> Result<TensorArray> {
+    let all = lists.items.require_complete()?;
+    let groups =
+        Offsets::from_lengths(lists.offsets.ranges().map(|rows| rows.filter(|&row| !all.is_null(row)).count()));
+    let (items, nulls) = (all.only(all.len, all.nulls())?, lists.nulls.clone());
+    let (source, skipped) = (&items.ty, usize::from(!is_new));
+    ensure!(is_new || source.rank() > 0, Axis, "plain values have no axis to concatenate along; stack them");
+    if let Some((offsets, inner)) = items.lists() {
+        let joined = if is_new { (groups, items.clone()) } else { (groups.through(offsets), inner.clone()) };
+        return Ok(TensorArray::ragged(joined.0, joined.1, nulls)?.with_large_offsets(source.has_large_offsets()));
+    }
+    let dims: Dims = std::iter::once(None).chain(source.dims()[skipped..].iter().copied()).collect();
+    let origins = is_new.then_some(None).into_iter().chain((0..source.rank()).map(Some));
+    let ty = source.with_dims(&dims)?.named_from(source, origins)?;
+    let (mut frame, mut sparse) = (Frame::default(), SparseRows::new(ty.clone()));
+    for (group, rows) in groups.ranges().enumerate() {
+        if nulls.as_ref().is_some_and(|nulls| nulls.is_null(group)) {
+            frame.push_null(&ty);
+            sparse.end_null_row();
+            continue;
+        }
+        let mut shape: Shape = dims.iter().map(|size| size.unwrap_or(0)).collect();
+        let mut before = 0usize;
+        for row in rows.clone() {
+            let own = items.row_shape(row);
+            if row > rows.start && own[skipped..] != shape[1..] {
+                let pair = [items.row_shape(rows.start), own.clone()].map(|shape| shape::dims_of(&shape));
+                Join { axis: 0, is_new }.dims(&pair)?;
+            }
+            shape[1..].copy_from_slice(&own[skipped..]);
+            shape[0] = shape[0].saturating_add(if is_new { 1 } else { own[0] });
+            let size = if items.is_sparse() { shape::size(&shape) } else { shape::dense_size(&shape) };
+            let size =
+                size.map_err(|error| error.in_place(format_args!("joining tensors of shape {}", Shown(&own))))?;
+            if items.is_sparse() {
+                items.entries(row).for_each(|(index, entry)| sparse.push(before + index, entry));
+            }
+            before = size;
+        }
+        frame.push(&shape);
+        sparse.end_row(&shape);
+    }
+    if items.is_sparse() {
+        sparse.finish(items.flat_values(), nulls)
+    } else {
+        frame.finish(ty, items.flat_values().clone())
+    }
+}

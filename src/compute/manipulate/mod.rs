@@ -1,0 +1,9 @@
+//! Kernels that move elements and leave their values alone.
+
+pub(crate) mod groups;
+pub(crate) mod join;
+pub(crate) mod pad;
+pub(crate) mod reindex;
+pub(crate) mod reshape;
+pub(crate) mod slice;
+pub(crate) mod take;

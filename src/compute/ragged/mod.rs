@@ -1,0 +1,5 @@
+//! From lists to tensors of one length, and back.
+
+pub(crate) mod pack;
+pub(crate) mod pad_to;
+pub(crate) mod trim;

@@ -1,0 +1,199 @@
+//! Whole-tensor comparison and hashing, across layouts.
+
+use std::hash::Hasher;
+use std::ops::Range;
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::datatypes::{DataType, Decimal128Type};
+use twox_hash::XxHash64;
+
+use super::along_axes::reduce;
+use crate::array::valid_in_all;
+use crate::array::values::cast::{pack, to_dtype};
+use crate::array::values::element::{Element, slice, vectorized, with_float, with_integer};
+use crate::compute::convert::{to_dense, to_sparse};
+use crate::compute::elementwise::arithmetic::{needs_wide_integers, wide_integers};
+use crate::compute::loops::blocks::{own_row, paired_rows};
+use crate::compute::loops::broadcast::{elementwise, zip};
+use crate::compute::loops::extremes::is_nan;
+use crate::compute::loops::segments::Reduction;
+use crate::compute::loops::sparse_entries::{at_stored_entries, without_zeros};
+use crate::error::named;
+use crate::{DType, Result, TensorArray};
+
+/// Whether two equally long ranges of flat values are equal.
+type SameValues = Box<dyn Fn(Range<usize>, Range<usize>) -> bool>;
+
+fn same_values(a: &TensorArray, b: &TensorArray, equal_nan: bool) -> Result<SameValues> {
+    if needs_wide_integers(a.dtype(), b.dtype()) {
+        let [a, b] = [wide_integers(a.flat_values())?, wide_integers(b.flat_values())?]
+            .map(|wide| wide.as_primitive::<Decimal128Type>().values().clone());
+        return Ok(Box::new(move |left, right| a[left] == b[right]));
+    }
+    let Ok(dtype) = a.dtype().promote(b.dtype()).map(DType::working_type) else { return Ok(Box::new(|_, _| false)) };
+    let dtype = if dtype.is_text() { DType::Bytes } else { dtype };
+    let (a, b) = (to_dtype(a.flat_values(), dtype)?, to_dtype(b.flat_values(), dtype)?);
+    if dtype.is_text() {
+        let (a, b) = (a.as_binary::<i32>().clone(), b.as_binary::<i32>().clone());
+        return Ok(Box::new(move |left, right| left.zip(right).all(|(left, right)| a.value(left) == b.value(right))));
+    }
+    Ok(with_integer!(dtype, T => Box::new(move |left, right| slice::<T>(&a)[left] == slice::<T>(&b)[right]),
+        float => with_float!(float, T => Box::new(move |left, right| same_floats(&slice::<T>(&a)[left], &slice::<T>(&b)[right], equal_nan)))))
+}
+
+fn same_floats<T: PartialOrd + Copy>(a: &[T], b: &[T], equal_nan: bool) -> bool {
+    vectorized(
+        #[inline(always)]
+        || {
+            // No early exit inside a chunk, so that it compiles to vector comparisons.
+            a.chunks(256).zip(b.chunks(256)).all(|(a, b)| {
+                a.iter().zip(b).fold(true, |same, (&a, &b)| same & ((a == b) | (equal_nan & is_nan(a) & is_nan(b))))
+            })
+        },
+    )
+}
+
+/// Whether two rows have the same shape, the same lists and the same stored positions.
+fn same_structure(a: &TensorArray, left: usize, b: &TensorArray, right: usize) -> bool {
+    match (a.lists(), b.lists()) {
+        (Some((offsets_a, items_a)), Some((offsets_b, items_b))) => {
+            let (left, right) = (offsets_a.range(left), offsets_b.range(right));
+            let leaves = items_a.lists().is_none();
+            left.len() == right.len()
+                && if leaves {
+                    items_a.ty.dims() == items_b.ty.dims()
+                } else {
+                    left.zip(right).all(|(l, r)| same_structure(items_a, l, items_b, r))
+                }
+        }
+        _ => {
+            a.row_shape(left) == b.row_shape(right)
+                && (!a.is_sparse() || a.entries(left).map(|entry| entry.0).eq(b.entries(right).map(|entry| entry.0)))
+        }
+    }
+}
+
+fn each_pair(a: &TensorArray, b: &TensorArray, holds: impl Fn(usize, usize) -> bool) -> Result<TensorArray> {
+    let (len, nulls) = valid_in_all(&[a, b])?;
+    let results =
+        paired_rows(len, nulls.as_ref()).map(|row| row.is_some_and(|row| holds(own_row(a, row), own_row(b, row))));
+    TensorArray::scalars(bool::into_array(results.collect()), nulls)
+}
+
+/// Whether each pair of rows has the same shape and values, whatever their layouts and element types.
+pub fn equal(a: &TensorArray, b: &TensorArray, equal_nan: bool) -> Result<TensorArray> {
+    named("equal", || {
+        if a.require_complete()?.ty.rank() != b.require_complete()?.ty.rank() {
+            return each_pair(a, b, |_, _| false);
+        }
+        let (mut left, mut right) = (a.clone(), b.clone());
+        let as_sparse = a.is_sparse() || b.is_sparse();
+        if as_sparse {
+            (left, right) = (without_zeros(&to_sparse(a)?)?, without_zeros(&to_sparse(b)?)?);
+        } else if a.ty.levels() > 1 || b.ty.levels() > 1 {
+            let levels = a.as_ragged(0)?.ty.levels().max(b.as_ragged(0)?.ty.levels());
+            (left, right) = (a.as_ragged(levels)?.into_owned(), b.as_ragged(levels)?.into_owned());
+        }
+        let same = same_values(&left, &right, equal_nan)?;
+        let unpadded = |column: &TensorArray, row| !as_sparse || column.is_rectangular(row, &column.row_shape(row));
+        each_pair(a, b, |l, r| {
+            same_structure(&left, l, &right, r) && unpadded(a, l) && unpadded(b, r) && same(left.span(l), right.span(r))
+        })
+    })
+}
+
+/// Like [`equal`], but the element type, the layout and the stored entries must also be the same. NaN equals nothing.
+pub fn identical(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
+    named("identical", || {
+        let kind = |column: &TensorArray| (column.dtype(), column.ty.layout(), column.ty.rank(), column.ty.levels());
+        if kind(a.require_complete()?) != kind(b.require_complete()?) {
+            return each_pair(a, b, |_, _| false);
+        }
+        let same = same_values(a, b, false)?;
+        each_pair(a, b, |l, r| same_structure(a, l, b, r) && same(a.span(l), b.span(r)))
+    })
+}
+
+/// Whether `|a - b| <= atol + rtol * |b|` everywhere, after broadcasting, like `numpy.allclose`.
+pub fn allclose(a: &TensorArray, b: &TensorArray, rtol: f64, atol: f64, equal_nan: bool) -> Result<TensorArray> {
+    named("allclose", || {
+        ensure!(
+            rtol >= 0.0 && atol >= 0.0,
+            Value,
+            "expected tolerances of 0 or more, but got rtol {rtol} and atol {atol}"
+        );
+        let dtype = a.dtype().require_number()?.promote(b.dtype().require_number()?.mean_type())?.working_type();
+        let is_far = |operands: &[ArrayRef], total| {
+            let (a, b) = (to_dtype(&operands[0], dtype)?, to_dtype(&operands[1], dtype)?);
+            Ok(pack(&with_float!(dtype, T => zip(slice::<T>(&a), slice::<T>(&b), total, |a, b| {
+                let near = ((a - b).abs() <= atol as T + rtol as T * b.abs()) & b.is_finite();
+                u8::from(!(near | (a == b) | (equal_nan & a.is_nan() & b.is_nan())))
+            }))))
+        };
+        let whole = |column: &TensorArray, other: &TensorArray| match column.is_sparse() {
+            true if other.ty.rank() < column.ty.rank() => column.ty.refuse_sparse().map(|()| column.clone()),
+            true => to_dense(column),
+            false => Ok(column.clone()),
+        };
+        let far = if a.is_sparse() && b.is_sparse() {
+            at_stored_entries([a, b], &is_far)
+        } else {
+            elementwise(&[&whole(a, b)?, &whole(b, a)?], &is_far)
+        }?;
+        let any = reduce(&far, Reduction::Any, &[], false)?;
+        any.map_values(|far: bool| !far)
+    })
+}
+
+/// A 64-bit hash of each row that is the same for [`identical`] tensors, on every machine and in every release.
+pub fn hash_rows(tensors: &TensorArray, seed: u64) -> Result<Vec<u64>> {
+    let values = named("hash_rows", || {
+        let values = tensors.require_complete()?.flat_values();
+        match tensors.dtype() {
+            dtype if dtype.is_text() => to_dtype(values, DType::Bytes),
+            dtype if dtype.is_float() => to_dtype(values, DType::Float64),
+            DType::UInt64 => Ok(values.clone()),
+            _ => to_dtype(values, DType::Int64),
+        }
+    })?;
+    let hash = |row| {
+        let mut hasher = XxHash64::with_seed(seed);
+        if tensors.is_null(row) {
+            return hasher.finish();
+        }
+        let mut word = |word: u64| hasher.write(&word.to_le_bytes());
+        word(tensors.ty.rank() as u64);
+        hash_structure(tensors, row, &mut word);
+        match values.data_type() {
+            // Adding zero turns -0.0 into 0.0, which it equals.
+            DataType::Float64 => slice::<f64>(&values)[tensors.span(row)]
+                .iter()
+                .for_each(|value| word(if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() })),
+            DataType::Int64 => slice::<i64>(&values)[tensors.span(row)].iter().for_each(|&value| word(value as u64)),
+            DataType::UInt64 => slice::<u64>(&values)[tensors.span(row)].iter().for_each(|&value| word(value)),
+            _ => tensors.span(row).for_each(|at| word(XxHash64::oneshot(seed, values.as_binary::<i32>().value(at)))),
+        }
+        hasher.finish()
+    };
+    Ok((0..tensors.len).map(hash).collect())
+}
+
+fn hash_structure(tensors: &TensorArray, row: usize, word: &mut dyn FnMut(u64)) {
+    if let Some((offsets, items)) = tensors.lists() {
+        word(offsets.range(row).len() as u64);
+        return offsets.range(row).filter(|_| items.ty.rank() > 0).for_each(|item| hash_structure(items, item, word));
+    }
+    tensors.row_shape(row).iter().for_each(|&size| word(size as u64));
+    tensors.entries(row).take_while(|_| tensors.is_sparse()).for_each(|(index, _)| word(index as u64));
+}
+
+/// Columns are equal when they have the same type and null rows, and store the same bits in the other rows.
+impl PartialEq for TensorArray {
+    fn eq(&self, other: &Self) -> bool {
+        let rows = |column: &Self| column.only(column.len, column.nulls())?.to_arrow();
+        self.ty == other.ty
+            && self.len == other.len
+            && self.nulls == other.nulls
+            && matches!((rows(self), rows(other)), (Ok(a), Ok(b)) if a.to_data() == b.to_data())
+    }
+}

@@ -1,0 +1,9 @@
+//! Kernels that make one value of many.
+
+#[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL merges partial aggregates"))]
+pub(crate) mod across_rows;
+pub(crate) mod along_axes;
+pub(crate) mod compare;
+#[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL merges partial aggregates"))]
+mod running;
+pub(crate) mod scaling;

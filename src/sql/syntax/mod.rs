@@ -1,0 +1,126 @@
+//! Operators, subscripts and list literals in SQL text.
+
+mod relations;
+mod respelling;
+mod type_names;
+
+use datafusion::common::{DFSchema, ScalarValue, plan_err};
+use datafusion::error::Result;
+use datafusion::functions_nested::expr_fn::make_array;
+use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr, RawFieldAccessExpr};
+use datafusion::logical_expr::simplify::SimplifyContext;
+use datafusion::logical_expr::{Expr, ExprSchemable, GetFieldAccess, lit, not};
+use datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use datafusion::sql::sqlparser::ast::BinaryOperator;
+
+use super::branches::branches;
+use super::expr_fn::call;
+use super::inherited::with_merged_keys;
+use super::promotion::fold_bare_numbers;
+use crate::TensorType;
+use crate::types::field::is_declared;
+pub(crate) use respelling::respell;
+pub(crate) use type_names::{TensorTypes, type_name};
+
+#[derive(Debug)]
+pub(crate) struct TensorSyntax;
+
+/// An expression that cannot be typed yet is left for DataFusion to plan or to refuse.
+fn is_tensor(expr: &Expr, schema: &DFSchema) -> bool {
+    // Typing each link of a long chain of plain arithmetic would take quadratic time.
+    let is_typed_so =
+        !matches!(expr, Expr::BinaryExpr(_)) && expr.to_field(schema).is_ok_and(|(_, field)| is_declared(&field));
+    is_typed_so || branches(expr).into_iter().any(|branch| is_tensor(branch, schema))
+}
+
+/// `None` for NULL, and for what no function would take for a tensor.
+fn rank(expr: &Expr, schema: &DFSchema) -> Option<usize> {
+    let field = expr.to_field(schema).ok().map(|(_, field)| field).filter(|field| !field.data_type().is_null())?;
+    TensorType::from_field(&field).ok().map(|ty| ty.rank())
+}
+
+/// Like [`is_tensor`], but a fault in one of our own calls is reported as it is.
+fn checked_tensor(expr: &Expr, schema: &DFSchema) -> Result<bool> {
+    if matches!(expr, Expr::ScalarFunction(function) if function.func.inner().is::<super::scalar::TensorFunction>())
+        && let Err(error @ datafusion::error::DataFusionError::External(_)) = expr.to_field(schema)
+    {
+        return Err(error);
+    }
+    Ok(is_tensor(expr, schema))
+}
+
+impl ExprPlanner for TensorSyntax {
+    fn plan_binary_op(&self, expr: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
+        let (left, right) = (with_merged_keys(expr.left, schema)?, with_merged_keys(expr.right, schema)?);
+        let expr = RawBinaryExpr { left, right, ..expr };
+        let name = match expr.op {
+            BinaryOperator::Plus => "tensor_add",
+            BinaryOperator::Minus => "tensor_subtract",
+            BinaryOperator::Multiply => "tensor_multiply",
+            BinaryOperator::Divide => "tensor_divide",
+            BinaryOperator::Eq | BinaryOperator::NotEq => "tensor_equal",
+            BinaryOperator::Gt | BinaryOperator::GtEq | BinaryOperator::Lt | BinaryOperator::LtEq => "",
+            BinaryOperator::Spaceship if [&expr.left, &expr.right].iter().any(|side| rank(side, schema) > Some(0)) => {
+                return plan_err!(
+                    "<=> is no distance here; use 1 - tensor_cosine_similarity(a, b) or tensor_l2_distance(a, b), \
+                     or IS NOT DISTINCT FROM to compare"
+                );
+            }
+            _ => return Ok(PlannerResult::Original(expr)),
+        };
+        if !checked_tensor(&expr.left, schema)? && !checked_tensor(&expr.right, schema)? {
+            return Ok(PlannerResult::Original(expr));
+        }
+        if name.is_empty() {
+            return plan_err!(
+                "tensors have no order for {}; use tensor_greater or tensor_less, with tensor_all or tensor_any",
+                expr.op
+            );
+        }
+        let is_text = |side: &Expr| side.as_literal().is_some_and(|value| value.try_as_str().flatten().is_some());
+        if name == "tensor_equal" && (is_text(&expr.left) || is_text(&expr.right)) {
+            return plan_err!(
+                "a tensor never equals one text; write tensor('[1, 2]') to read JSON, or use tensor_eq for each element"
+            );
+        }
+        if name == "tensor_equal"
+            && let (Some(0), Some(1..)) | (Some(1..), Some(0)) = (rank(&expr.left, schema), rank(&expr.right, schema))
+        {
+            return plan_err!(
+                "{} compares whole tensors, and one with axes never equals a plain value; use tensor_eq or tensor_ne \
+                 for each element",
+                expr.op
+            );
+        }
+        let planned = fold_bare_numbers(call(name, [expr.left, expr.right]), schema)?.data;
+        Ok(PlannerResult::Planned(if expr.op == BinaryOperator::NotEq { not(planned) } else { planned }))
+    }
+
+    fn plan_field_access(
+        &self,
+        access: RawFieldAccessExpr,
+        schema: &DFSchema,
+    ) -> Result<PlannerResult<RawFieldAccessExpr>> {
+        match access.field_access {
+            _ if !checked_tensor(&access.expr, schema)? => Ok(PlannerResult::Original(access)),
+            GetFieldAccess::NamedStructField { name } => {
+                Ok(PlannerResult::Planned(call("tensor_slice", [access.expr, lit(name)])))
+            }
+            _ => plan_err!(
+                "SQL subscripts count from 1 and tensors from 0, so a tensor takes its index as text: write t['0'] or t['1:3']"
+            ),
+        }
+    }
+
+    /// Folds a list of literals at once, so that functions can read it as a shape while they are typed.
+    fn plan_array_literal(&self, items: Vec<Expr>, schema: &DFSchema) -> Result<PlannerResult<Vec<Expr>>> {
+        if !items.iter().all(|item| matches!(item, Expr::Literal(..))) {
+            return Ok(PlannerResult::Original(items));
+        }
+        let simplifier = ExprSimplifier::new(SimplifyContext::builder().build());
+        Ok(match simplifier.coerce(make_array(items.clone()), schema).and_then(|list| simplifier.simplify(list)) {
+            Ok(folded @ Expr::Literal(ScalarValue::List(_), _)) => PlannerResult::Planned(folded),
+            _ => PlannerResult::Original(items),
+        })
+    }
+}
