@@ -23,12 +23,12 @@ use serde::{Deserialize, Serialize};
 use super::exchange::planned;
 use super::job::Job;
 use super::link::Link;
-use crate::sql::copy::{Write, count_batch};
+use crate::sql::exec::operator::{Operator, Plan, Stage, with_inputs};
+use crate::sql::exec::scan::Scan;
+use crate::sql::exec::write::{Write, count_batch};
 use crate::sql::forward::forward;
-use crate::sql::in_order::is_whole;
-use crate::sql::operator::{Operator, Plan, Stage, with_inputs};
-use crate::sql::scan::Scan;
-use crate::sql::shuffle::split::Splitter;
+use crate::sql::optimizer::keep_order::is_whole;
+use crate::sql::write::split::Splitter;
 
 /// Makes a context run its queries, [`write`](crate::sql::write)s and [`split`](crate::sql::split)s on the cluster
 /// whose scheduler is at `HOST:PORT`. It also does what [`sql::install`](crate::sql::install) does.

@@ -28,7 +28,7 @@ use super::share::Share;
 use super::step::Step;
 use super::task::Task;
 use crate::sql::codec::{Codec, Coding};
-use crate::sql::operator::Plan;
+use crate::sql::exec::operator::Plan;
 
 pub(super) fn encode(plan: &Plan) -> Result<Vec<u8>> {
     let bytes = physical_plan_to_bytes_with_proto_converter(plan.clone(), &ClusterCodec::default(), &SelfContained)?;

@@ -27,11 +27,12 @@ use super::job::Job;
 use super::piece::{Piece, partitions};
 use super::step::Step;
 use super::task::Ticket;
-use crate::sql::in_order::{InOrder, is_row_by_row, is_whole};
-use crate::sql::operator::{Operator, Plan, with_inputs};
-use crate::sql::relay::Relay;
-use crate::sql::scan::Scan;
-use crate::sql::shuffle::{Arrange, Scatter, ShuffleInside};
+use crate::sql::exec::in_order::InOrder;
+use crate::sql::exec::operator::{Operator, Plan, with_inputs};
+use crate::sql::exec::per_batch::Relay;
+use crate::sql::exec::scan::Scan;
+use crate::sql::exec::shuffle::{Arrange, Scatter, ShuffleInside};
+use crate::sql::optimizer::keep_order::{is_row_by_row, is_whole};
 
 impl Job {
     /// The last stage of `plan`. Whatever must be known first, such as a subquery or a count, is run on the way.

@@ -10,10 +10,10 @@ use super::job::Job;
 use super::step::Step;
 use super::task::note_schema;
 use crate::io::{Delivery, Inbox, InboxWriter, SharedFolder};
-use crate::sql::copy::{Write, feed};
 use crate::sql::errors::locate_in_task;
-use crate::sql::operator::Plan;
-use crate::sql::shuffle::joined;
+use crate::sql::exec::operator::Plan;
+use crate::sql::exec::shuffle::joined;
+use crate::sql::exec::write::{Write, feed};
 
 impl Job {
     /// Each task writes parts of a folder, while one task writes a single file.

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use super::link::{MESSAGE_BYTES, watchful};
 use super::task::{Assignment, as_planned, setting};
-use crate::sql::operator::{Operator, Plan, Stage, with_config};
+use crate::sql::exec::operator::{Operator, Plan, Stage, with_config};
 
 /// A leaf that stands for an earlier stage. It leaves out the keys that were added for the exchange.
 #[derive(Clone, Debug, Serialize, Deserialize)]

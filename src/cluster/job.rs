@@ -25,8 +25,8 @@ use super::link::MESSAGE_BYTES;
 use super::piece::Piece;
 use super::task::read_notes;
 use crate::Error;
-use crate::sql::operator::{Operator, Plan, with_config};
-use crate::sql::relay::Relay;
+use crate::sql::exec::operator::{Operator, Plan, with_config};
+use crate::sql::exec::per_batch::Relay;
 
 /// What one task should read.
 const TASK_BYTES: usize = 256 << 20;

@@ -14,8 +14,9 @@ use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning};
 
 use super::exchange::Input;
 use super::task::{Task, Ticket, note, note_schema};
-use crate::sql::in_order::{InOrder, is_whole};
-use crate::sql::operator::{Operator, Plan};
+use crate::sql::exec::in_order::InOrder;
+use crate::sql::exec::operator::{Operator, Plan};
+use crate::sql::optimizer::keep_order::is_whole;
 
 /// A plan that needs no exchange inside it. Either each of its partitions is a task, or one task computes them all.
 ///

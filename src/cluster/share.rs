@@ -13,8 +13,8 @@ use super::job::Job;
 use super::piece::{Piece, ranges};
 use super::task::{Assignment, Ticket, Workshop, setting};
 use crate::io::Table;
-use crate::sql::operator::{Operator, Plan, Stage};
-use crate::sql::scan::{Part, Scan};
+use crate::sql::exec::operator::{Operator, Plan, Stage};
+use crate::sql::exec::scan::{Part, Scan};
 use crate::{ErrorKind, io};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

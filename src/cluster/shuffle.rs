@@ -19,9 +19,9 @@ use super::piece::{Piece, ranges};
 use super::step::Step;
 use super::task::note_schema;
 use crate::compute::shuffle::axes::AxisKey;
-use crate::sql::shuffle::plain::{plain_schema, recast};
-use crate::sql::shuffle::scatter::{destinations, with_destinations};
-use crate::sql::shuffle::{Scatter, arrange};
+use crate::sql::exec::shuffle::plain::{plain_schema, recast};
+use crate::sql::exec::shuffle::scatter::{destinations, with_destinations};
+use crate::sql::exec::shuffle::{Scatter, arrange};
 
 const KEY: &str = "__route";
 

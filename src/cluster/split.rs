@@ -23,15 +23,15 @@ use super::shuffle::divided;
 use super::step::Step;
 use super::task::note_schema;
 use crate::io::{Delivery, Prepared, SharedFolder};
-use crate::sql::operator::{Operator, Plan};
-use crate::sql::relay::Relay;
-use crate::sql::scan::Scan;
-use crate::sql::shuffle::dealer::{Dealer, Dealing};
-use crate::sql::shuffle::lost_or_doubled;
-use crate::sql::shuffle::scatter::{address, changed_between_passes, destinations, with_destinations};
-use crate::sql::shuffle::split::SplitJob;
-use crate::sql::tables::plan_columns;
-use crate::sql::wide_rows::COALESCED_BYTES;
+use crate::sql::catalog::sources::plan_columns;
+use crate::sql::exec::operator::{Operator, Plan};
+use crate::sql::exec::per_batch::Relay;
+use crate::sql::exec::scan::Scan;
+use crate::sql::exec::shuffle::dealer::{Dealer, Dealing};
+use crate::sql::exec::shuffle::lost_or_doubled;
+use crate::sql::exec::shuffle::scatter::{address, changed_between_passes, destinations, with_destinations};
+use crate::sql::memory::COALESCED_BYTES;
+use crate::sql::write::split::SplitJob;
 
 pub(super) async fn split(mut state: SessionState, split: SplitJob) -> Result<Vec<Prepared>> {
     let SplitJob { source, classes, dealing, paths, write } = split;

@@ -17,9 +17,9 @@ use super::task::{Assignment, note, note_schema, setting};
 use super::{deliver, shuffle, split};
 use crate::compute::shuffle::axes::AxisKey;
 use crate::io::Inbox;
-use crate::sql::operator::{Operator, Plan, Stage};
-use crate::sql::shuffle::dealer::{Dealer, Dealing};
-use crate::sql::shuffle::scatter::{address_by, within};
+use crate::sql::exec::operator::{Operator, Plan, Stage};
+use crate::sql::exec::shuffle::dealer::{Dealer, Dealing};
+use crate::sql::exec::shuffle::scatter::{address_by, within};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Step {

@@ -29,8 +29,8 @@ use crate::compute::shuffle::rows::batch_of;
 use crate::io::Table;
 use crate::sql::codec::garbled;
 use crate::sql::errors::Stretch;
-use crate::sql::operator::{Operator, Plan, Stage, with_config};
-use crate::sql::scan::Part;
+use crate::sql::exec::operator::{Operator, Plan, Stage, with_config};
+use crate::sql::exec::scan::Part;
 
 /// What sets one task apart from the others of its stage.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

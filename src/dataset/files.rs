@@ -7,7 +7,7 @@ use arrow::compute::interleave;
 
 use crate::Result;
 use crate::io::Table;
-use crate::io::agreement::batch_of;
+use crate::io::batches::conform::batch_of;
 use crate::types::field::Form;
 
 #[derive(Debug)]

@@ -7,7 +7,7 @@ use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema};
 
 use super::Bounds;
 use crate::array::interop::forms::respell_array;
-use crate::io::agreement::batch_of;
+use crate::io::batches::conform::batch_of;
 use crate::types::field::{Form, is_declared, respell};
 use crate::types::metadata;
 use crate::types::metadata::LABELS;

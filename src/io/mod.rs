@@ -17,53 +17,36 @@
 //! # Ok::<(), tensorcol::Error>(())
 //! ```
 
-pub(crate) mod agreement;
-mod columns;
-mod compression;
-mod encoder;
+pub(crate) mod batches;
+mod codec;
 mod format;
 mod formats;
 mod guard;
-mod layout;
-mod listing;
-mod location;
-mod manifests;
 mod options;
-mod output_file;
 pub(crate) mod parquet;
-mod partitioner;
-mod partitions;
 pub(crate) mod producers;
-mod read_plan;
-mod rearranged;
-#[cfg(feature = "_remote")]
-mod remote;
-mod retype;
-#[cfg(feature = "cluster")]
-mod shared;
-pub(crate) mod source;
-mod staging;
-mod stored;
+mod storage;
 mod table;
-mod unfinished;
-pub(crate) mod weight;
+mod table_file;
 mod writer;
 
+pub use batches::source::Batches;
 pub use format::Format;
 #[cfg(feature = "sql")]
 pub(crate) use format::has_known_extension;
 pub use formats::text_writer::TextWriter;
 #[cfg(fuzzing)]
 pub use guard::is_decoding;
-#[cfg(feature = "cluster")]
-pub(crate) use location::absolute;
-#[cfg(feature = "sql")]
-pub(crate) use location::{Stores, names_folder};
 pub use options::{ReadOptions, WriteOptions, parse_size};
+#[cfg(feature = "sql")]
+pub(crate) use storage::listing::names_folder;
+#[cfg(feature = "sql")]
+pub(crate) use storage::location::Stores;
 #[cfg(feature = "cluster")]
-pub(crate) use shared::{Delivery, Inbox, InboxWriter, SharedFolder};
-pub use source::Batches;
-pub use staging::write_file;
+pub(crate) use storage::location::absolute;
+pub use storage::staging::write_file;
+pub use storage::unfinished::discard_unfinished;
 pub use table::{Table, list_files, list_members};
-pub use unfinished::discard_unfinished;
+#[cfg(feature = "cluster")]
+pub(crate) use writer::shared::{Delivery, Inbox, InboxWriter, SharedFolder};
 pub use writer::{Prepared, Writer};

@@ -5,8 +5,8 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::location::Stores;
 use super::producers::Declared;
+use super::storage::location::Stores;
 use crate::options::Options;
 use crate::{Error, Result};
 

@@ -80,7 +80,7 @@ impl SharedMemory {
             // With nothing in hand, an operator has nothing to spill.
             Kind::Spills if reservation.size() == 0 => wanted <= free,
             Kind::Spills => wanted <= free / usage.spillers.max(1),
-            Kind::Passes => wanted <= self.limit.max(super::wide_rows::COALESCED_BYTES * 8),
+            Kind::Passes => wanted <= self.limit.max(COALESCED_BYTES * 8),
             Kind::Holds => additional <= free,
         }
     }
@@ -143,3 +143,6 @@ impl MemoryPool for SharedMemory {
         MemoryLimit::Finite(self.limit)
     }
 }
+
+/// What DataFusion's operators may gather into one batch.
+pub(crate) const COALESCED_BYTES: usize = 4 << 20;

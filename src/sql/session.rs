@@ -11,22 +11,24 @@ use datafusion::logical_expr::planner::{ExprPlanner, RelationPlanner};
 use datafusion::optimizer::{AnalyzerRule, OptimizerRule};
 use datafusion::prelude::{SessionConfig, SessionContext};
 
-use super::aggregate::TensorAggregate;
-use super::boundary::{Enter, Leave};
 use super::catalog::external::ExternalTables;
-use super::catalog::{Layer, stores_of};
-use super::copy::Extension;
+use super::catalog::layer::Layer;
+use super::catalog::read_tensors::ReadTensors;
+use super::catalog::type_names::TensorTypes;
 use super::guard::Guard;
-use super::in_order::KeepOrder;
-use super::inherited::{After, Before, Fallback, Fenced, KeepSorts, PlainKeys, SparingDml};
-use super::memory::{Bounds, SharedMemory};
-use super::parameters::ParameterTypes;
+use super::guard::boundary::{Enter, Leave};
+use super::guard::inherited::{After, Before, Fallback, Fenced, KeepSorts, PlainKeys, SparingDml};
+use super::guard::parameters::ParameterTypes;
+use super::memory::{Bounds, COALESCED_BYTES, SharedMemory};
+use super::optimizer::keep_order::KeepOrder;
+use super::optimizer::sort_keys::SortKeys;
+use super::optimizer::wide_rows::WideRowPlanner;
 use super::progress::{Progress, progress};
-use super::scalar::TensorFunction;
-use super::sort_keys::SortKeys;
-use super::syntax::{TensorSyntax, TensorTypes};
-use super::tables::ReadTensors;
-use super::wide_rows::{COALESCED_BYTES, WideRowPlanner};
+use super::stores::stores_of;
+use super::syntax::TensorSyntax;
+use super::udf::aggregate::TensorAggregate;
+use super::udf::scalar::TensorFunction;
+use super::write::copy::Extension;
 use crate::functions;
 use crate::functions::Body;
 use crate::io::Format;
@@ -152,8 +154,8 @@ fn register_functions(state: &mut SessionState) -> Result<()> {
         state.register_udf(function)?;
     }
     state.register_udtf("read_tensors", Arc::new(ReadTensors));
-    super::shuffle::register(state);
-    super::packed::register(state);
+    super::catalog::shuffled::register(state);
+    super::catalog::packed::register(state);
     Ok(())
 }
 

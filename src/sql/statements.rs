@@ -11,9 +11,9 @@ use datafusion::sql::planner::{IdentNormalizer, object_name_to_table_reference};
 use datafusion::sql::sqlparser::ast::{self, CastKind, Expr, Insert, SelectItem, SetExpr, TableObject};
 use datafusion::sql::sqlparser::dialect::{GenericDialect, dialect_from_str};
 
-use super::catalog::{path_of, stores_of};
-use super::parameters::ParameterTypes;
-use super::syntax::type_name;
+use super::catalog::type_names::type_name;
+use super::guard::parameters::ParameterTypes;
+use super::stores::{path_of, stores_of};
 use crate::TensorType;
 use crate::io::{Format, names_folder};
 use crate::types::field::is_declared;
@@ -22,7 +22,7 @@ use crate::types::field::is_declared;
 pub fn statements(context: &SessionContext, sql: &str) -> Result<Vec<Statement>> {
     let dialect = dialect_from_str(context.copied_config().options().sql_parser.dialect)
         .unwrap_or_else(|| Box::new(GenericDialect));
-    super::depth::parse(sql, &*dialect)
+    super::syntax::depth::parse(sql, &*dialect)
 }
 
 /// Plans a statement, and carries it out if it only changes the session.

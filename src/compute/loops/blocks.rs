@@ -14,7 +14,7 @@ pub(super) type Rule<'a> = &'a dyn Fn(&[Dims]) -> Result<Dims>;
 
 /// Where one argument's rows lie among its flat values.
 #[derive(Debug, Default)]
-pub(super) struct Part {
+pub(crate) struct Part {
     pub shape: Shape,
     pub start: usize,
     /// Elements from one row to the next; 0 for a constant.
@@ -50,7 +50,7 @@ impl Block<'_> {
 }
 
 /// A result that lacks only its values.
-pub(super) struct Outline {
+pub(crate) struct Outline {
     pub ty: TensorType,
     len: usize,
     nulls: Option<NullBuffer>,

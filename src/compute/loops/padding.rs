@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::blocks::{own_row, paired_rows};
 use crate::array::values::cast::zeros;
 use crate::array::values::gather::Gather;
-use crate::array::{Frame, valid_in_all};
+use crate::array::{Element, Frame, valid_in_all};
 use crate::types::{Dims, Shape, Shown, shape};
 use crate::{DType, Result, TensorArray, TensorType};
 

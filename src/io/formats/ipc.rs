@@ -16,13 +16,13 @@ use arrow::ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use arrow::ipc::{self, CompressionType};
 
 use crate::Result;
-use crate::io::agreement::{batch_of, replace_dictionaries};
-use crate::io::output_file::OutputFile;
+use crate::io::batches::conform::{batch_of, replace_dictionaries};
+use crate::io::batches::retype::{retype, strict_cast};
+use crate::io::batches::source::{BATCH_BYTES, BATCH_ROWS, Batches, Sink, Source};
+use crate::io::batches::weight::rows_within;
 use crate::io::producers::{decode_arrow_schema, decode_footer};
-use crate::io::retype::{retype, strict_cast};
-use crate::io::source::{BATCH_BYTES, BATCH_ROWS, Batches, Sink, Source};
-use crate::io::stored::{OpenFile, StoredFile};
-use crate::io::weight::rows_within;
+use crate::io::storage::input_file::{OpenFile, StoredFile};
+use crate::io::storage::output_file::OutputFile;
 use crate::limits::{MAX_EXPANSION_BYTES, MAX_HEADER_BYTES};
 use crate::options::Options;
 

@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
 
-use super::text_blocks::at_line;
-use super::text_lines::{Framing, Lines};
+use super::text::blocks::at_line;
+use super::text::lines::{Framing, Lines};
 use crate::array::text::json::elements::parse_float;
-use crate::io::agreement::batch_of;
-use crate::io::compression::TextFile;
-use crate::io::source::{BATCH_BYTES, BATCH_ROWS, Batches, Source, rows_per_batch};
-use crate::io::stored::StoredFile;
+use crate::io::batches::conform::batch_of;
+use crate::io::batches::source::{BATCH_BYTES, BATCH_ROWS, Batches, Source, rows_per_batch};
+use crate::io::storage::compression::TextFile;
+use crate::io::storage::input_file::StoredFile;
 use crate::limits::check_expansion;
 use crate::options::Options;
 use crate::{DType, Indices, Number, Offsets, Result, TensorArray, TensorType};

@@ -13,9 +13,9 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
 use crate::Result;
-use crate::io::output_file::OutputFile;
-use crate::io::source::{Sink, Source};
-use crate::io::stored::StoredFile;
+use crate::io::batches::source::{Sink, Source};
+use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::output_file::OutputFile;
 use crate::options::Options;
 use column::{DenseColumn, Scratch};
 use source::ArraySource;

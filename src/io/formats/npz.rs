@@ -12,8 +12,8 @@ use arrow::datatypes::SchemaRef;
 
 use super::npy::column::{DenseColumn, Scratch};
 use super::npy::source::ArraySource;
-use crate::io::source::{Sink, Source};
-use crate::io::stored::StoredFile;
+use crate::io::batches::source::{Sink, Source};
+use crate::io::storage::input_file::StoredFile;
 use crate::options::Options;
 use crate::{Layout, Result, TensorType};
 use archive::{Archive, ArchiveWriter, Compression};

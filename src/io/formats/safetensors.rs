@@ -15,9 +15,9 @@ use super::npy::array::PackedArray;
 use super::npy::column::{DenseColumn, Scratch};
 use super::npy::encoding::{Encoding, Widening};
 use super::npy::source::ArraySource;
-use crate::io::output_file::OutputFile;
-use crate::io::source::{Sink, Source};
-use crate::io::stored::StoredFile;
+use crate::io::batches::source::{Sink, Source};
+use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::output_file::OutputFile;
 use crate::options::Options;
 use crate::{DType, Result};
 

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array};
 use arrow::datatypes::{DataType, Field, Schema};
 
-use super::text_lines::{Decoder, Framing, RowIndex};
+use super::text::lines::{Decoder, Framing, RowIndex};
 use crate::array::text::json::elements::parse_float;
-use crate::io::compression::TextFile;
-use crate::io::source::Source;
-use crate::io::stored::StoredFile;
+use crate::io::batches::source::Source;
+use crate::io::storage::compression::TextFile;
+use crate::io::storage::input_file::StoredFile;
 use crate::options::Options;
 use crate::{DType, Element, Indices, Offsets, Result, TensorArray, TensorType};
 pub(crate) use write::create;

@@ -1,22 +1,18 @@
 //! Writes rows as JSON Lines or CSV, to files and to the terminal alike.
 
-pub(crate) mod cell;
-pub(crate) mod vectors;
-
 use std::io::Write;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
 use super::csv::{Cells, Spelling, report_formulas};
+use super::text::cell::{json_cell, object_cell, require_distinct_names};
+use super::text::output::Output;
 use crate::Result;
-use crate::io::output_file::OutputFile;
-use crate::io::source::Sink;
+use crate::io::batches::source::Sink;
+use crate::io::storage::output_file::OutputFile;
 use crate::io::{Format, WriteOptions};
-use cell::{json_cell, object_cell, require_distinct_names};
-
-/// How much text is gathered before it is handed to the output.
-const BUFFER_BYTES: usize = 1 << 16;
+use crate::options::Options;
 
 #[derive(Clone, Debug)]
 pub(super) enum Style {
@@ -133,41 +129,11 @@ impl Sink for TextWriter<OutputFile> {
     }
 }
 
-/// Gathers text, and hands it over in whole lines.
-#[derive(Debug)]
-pub(super) struct Output<W> {
-    out: W,
-    pub text: Vec<u8>,
-}
-
-impl<W: Write> Output<W> {
-    pub(super) fn new(out: W) -> Self {
-        Self { out, text: Vec::new() }
-    }
-
-    pub(super) fn end_line(&mut self) -> Result<()> {
-        self.text.push(b'\n');
-        if self.text.len() < BUFFER_BYTES { Ok(()) } else { self.hand_over() }
-    }
-
-    fn push_lines(&mut self, rows: usize, mut line: impl FnMut(usize, &mut Vec<u8>) -> Result<()>) -> Result<()> {
-        for row in 0..rows {
-            let start = self.text.len();
-            line(row, &mut self.text).inspect_err(|_| self.text.truncate(start))?;
-            self.end_line()?;
-        }
-        self.hand_over()
-    }
-
-    fn hand_over(&mut self) -> Result<()> {
-        self.out.write_all(&self.text)?;
-        self.text.clear();
-        Ok(())
-    }
-
-    pub(super) fn finish(mut self) -> Result<W> {
-        self.hand_over()?;
-        self.out.flush()?;
-        Ok(self.out)
-    }
+pub(crate) fn create_csv(
+    format: Format,
+    file: OutputFile,
+    schema: SchemaRef,
+    options: &mut Options,
+) -> Result<Box<dyn Sink>> {
+    Ok(Box::new(TextWriter::with_style(file, schema, Style::Csv(Spelling::read(format, options)?))?))
 }

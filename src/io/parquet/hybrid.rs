@@ -2,8 +2,8 @@
 
 use bytemuck::Pod;
 
+use super::faults::{damaged, require};
 use super::thrift::Reader;
-use super::{damaged, require};
 use crate::Result;
 
 /// The bits that hold a value up to `max`.

@@ -4,8 +4,11 @@ use arrow::datatypes::{DataType, FieldRef};
 use parquet::basic::Type;
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
 
+use crate::Result;
+use crate::options::Options;
+
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     /// With the member that leads to the leaf.
     Struct(usize),
     Fixed(usize),
@@ -15,10 +18,10 @@ pub(super) enum Shape {
 
 #[derive(Clone)]
 pub(super) struct Node {
-    pub(super) shape: Shape,
-    pub(super) field: FieldRef,
+    pub(crate) shape: Shape,
+    pub(crate) field: FieldRef,
     /// The least definition level at which this is not null. A list with just this level is empty.
-    pub(super) present: u8,
+    pub(crate) present: u8,
     /// The lists around this, which is the repetition level of an item that is not the first of its list.
     pub(super) repetition: u8,
 }
@@ -26,12 +29,12 @@ pub(super) struct Node {
 /// Any structs, then any lists, then numbers or booleans.
 pub(super) struct Leaf {
     /// Its position among the leaves of the file.
-    pub(super) index: usize,
-    pub(super) nodes: Vec<Node>,
+    pub(crate) index: usize,
+    pub(crate) nodes: Vec<Node>,
     pub(super) max_definition: u8,
     pub(super) max_repetition: u8,
     /// The bytes of a decoded element. Booleans take one until they are packed.
-    pub(super) width: usize,
+    pub(crate) width: usize,
     /// The bytes of a PLAIN element, or 0 for booleans.
     pub(super) stored_width: usize,
 }
@@ -66,7 +69,7 @@ impl Leaf {
     }
 
     /// The elements of each row, if all rows have the same number.
-    pub(super) fn row_size(&self) -> Option<usize> {
+    pub(crate) fn row_size(&self) -> Option<usize> {
         self.nodes.iter().try_fold(1usize, |size, node| match node.shape {
             Shape::Fixed(items) => size.checked_mul(items),
             Shape::List => None,
@@ -106,4 +109,9 @@ fn find_paths(
 pub(super) fn by_column(schema: &SchemaDescriptor) -> Vec<Vec<usize>> {
     let all: Vec<usize> = (0..schema.num_columns()).collect();
     all.chunk_by(|&a, &b| schema.get_column_root_idx(a) == schema.get_column_root_idx(b)).map(Vec::from).collect()
+}
+
+/// The fast path shares bytes between pages and arrays, so it needs Parquet's byte order.
+pub(super) fn wants_fast_path(options: &mut Options) -> Result<bool> {
+    Ok(options.value("fast")?.unwrap_or(true) && cfg!(target_endian = "little"))
 }

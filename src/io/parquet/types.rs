@@ -16,7 +16,7 @@ use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type, TypePtr};
 
 use super::leaf;
 use crate::Result;
-use crate::io::retype::{replace_leaves, strict_cast};
+use crate::io::batches::retype::{replace_leaves, strict_cast};
 
 /// Field metadata for the logical types that Arrow has no name for: a JSON object with the name of each, by the
 /// position of its leaf in the column.
@@ -30,7 +30,7 @@ const DAY_MILLISECONDS: i64 = 86_400_000;
 const JULIAN_DAY_OF_1970: i128 = 2_440_588;
 
 words! {
-    pub(super) enum Int96Unit {
+    pub(crate) enum Int96Unit {
         Nanosecond = "ns",
         Microsecond = "us",
         Millisecond = "ms",
@@ -101,7 +101,7 @@ pub(super) fn for_reading(
         with_stored_types(replace_leaves(field, &mut retype), &leaves, stored)
     };
     let leaves = leaf::by_column(stored);
-    super::require(
+    super::faults::require(
         leaves.len() == usual.schema().fields().len(),
         "the stored Arrow schema has other columns than the file",
     )?;
@@ -308,5 +308,5 @@ pub(super) fn to_storable(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         }
         _ => return strict_cast(array, to),
     };
-    crate::io::retype::retype(&strict_cast(array, values)?, to, &to_storable)
+    crate::io::batches::retype::retype(&strict_cast(array, values)?, to, &to_storable)
 }

@@ -9,9 +9,9 @@ use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 
 use crate::array::interop::decode::split_list;
 use crate::array::interop::encode::list;
-use crate::io::agreement::{batch_of, convert_each};
+use crate::io::batches::conform::{batch_of, convert_each};
+use crate::io::batches::source::{Batches, Source};
 use crate::io::parquet::ParquetFile;
-use crate::io::source::{Batches, Source};
 use crate::types::field::Form;
 use crate::types::metadata::{EXTENSION_METADATA, EXTENSION_NAME, RAGGED};
 use crate::{Result, TensorArray, TensorType};

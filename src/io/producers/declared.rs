@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use super::converted::{Column, convert_source};
 use super::decode_arrow_schema;
 use crate::array::interop::forms::holds_tensors;
-use crate::io::agreement::describe;
-use crate::io::retype::{retype, strict_cast};
-use crate::io::source::Source;
+use crate::io::batches::conform::describe;
+use crate::io::batches::retype::{retype, strict_cast};
+use crate::io::batches::source::Source;
 use crate::types::field::is_declared;
 use crate::types::tag::list_child;
 use crate::{Layout, Result, TensorArray, TensorType, compute};
@@ -32,7 +32,7 @@ pub(crate) struct Declared {
 impl Declared {
     #[cfg(feature = "sql")]
     pub(crate) fn new(fields: &Fields, keys: Vec<String>, casts: bool) -> Result<Self> {
-        let fields = crate::io::agreement::respell_all(fields, crate::types::field::Form::Standard)?;
+        let fields = crate::io::batches::conform::respell_all(fields, crate::types::field::Form::Standard)?;
         let schema = parquet::arrow::encode_arrow_schema(&arrow::datatypes::Schema::new(fields));
         Ok(Self { schema, keys, casts })
     }

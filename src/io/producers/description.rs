@@ -6,7 +6,7 @@ use arrow::datatypes::{Field, Fields, SchemaRef};
 use serde_json::{Map, Value};
 
 use super::huggingface;
-use crate::io::agreement::respell_all;
+use crate::io::batches::conform::respell_all;
 use crate::types::field::Form;
 
 type Description = BTreeMap<String, String>;

@@ -6,7 +6,7 @@ use arrow::datatypes::{DataType, Field, Fields};
 
 use super::converted::{Column, convert_source};
 use super::shaping::{check_fit, with_shape};
-use crate::io::source::Source;
+use crate::io::batches::source::Source;
 use crate::options::Options;
 use crate::types::{Shape, shape};
 use crate::{Result, TensorArray, TensorType};

@@ -20,7 +20,7 @@ use arrow::datatypes::{DataType, Field};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::source::Source;
+use super::batches::source::Source;
 use crate::Result;
 pub(crate) use arrow_schema::{decode_arrow_schema, decode_footer};
 use converted::{Column, convert_source};

@@ -8,7 +8,7 @@ use parquet::file::statistics::Statistics;
 use super::shaping::member;
 use crate::Result;
 use crate::array::interop::decode::split_list;
-use crate::io::table::TableFile;
+use crate::io::table_file::TableFile;
 use crate::types::shape::check_rank;
 use crate::types::tag::list_child;
 

@@ -13,15 +13,15 @@ use datafusion::execution::cache::TableScopedPath;
 use datafusion::logical_expr::dml::InsertOp;
 use datafusion::logical_expr::{CreateExternalTable, Expr};
 
-use super::{path_of, stores_of};
+use super::file_table::FileTable;
+use super::settings::Settings;
 use crate::io::producers::Declared;
 use crate::io::{Format, ReadOptions, Table, WriteOptions, names_folder};
-use crate::sql::copy::Write;
-use crate::sql::copy::settings::Settings;
-use crate::sql::file_table::FileTable;
+use crate::sql::exec::operator::{Operator, Plan};
+use crate::sql::exec::per_batch::Relay;
+use crate::sql::exec::write::Write;
 use crate::sql::forward::forward;
-use crate::sql::operator::{Operator, Plan};
-use crate::sql::relay::Relay;
+use crate::sql::stores::{path_of, stores_of};
 
 /// It holds DataFusion's own factory, for an unbounded table, which is a stream and no set of files.
 #[derive(Debug)]

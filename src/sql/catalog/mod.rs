@@ -1,104 +1,13 @@
-//! A layer over a context's catalogs that tags the tensors of its tables and finds files by path.
+//! Tables: files, views and table functions, each with its tensors tagged.
 
+pub(crate) mod describe;
 pub(crate) mod external;
-mod stores;
-
-use std::sync::Arc;
-
-use async_trait::async_trait;
-use datafusion::catalog::{CatalogProvider, CatalogProviderList, SchemaProvider, TableProvider};
-use datafusion::error::Result;
-use datafusion::logical_expr::TableType;
-
-use super::file_table::file_table;
-use super::tagged_table::tagged_table;
-use crate::io::{ReadOptions, Stores, has_known_extension};
-pub(crate) use stores::{path_of, stores_of};
-
-/// Wraps a catalog list, a catalog or a schema.
-#[derive(Debug)]
-pub(crate) struct Layer<T: ?Sized> {
-    pub inner: Arc<T>,
-    pub stores: Stores,
-}
-
-impl<T: ?Sized> Layer<T> {
-    fn around<U: ?Sized>(&self, inner: Arc<U>) -> Arc<Layer<U>> {
-        Arc::new(Layer { inner, stores: self.stores.clone() })
-    }
-
-    /// The table that a name stands for if it is a path or a URL.
-    fn files(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        let is_path = has_known_extension(name.as_ref()) || name.contains(['/', '*']);
-        is_path
-            .then(|| file_table([path_of(name)], &ReadOptions::default().with_stores(self.stores.clone())))
-            .transpose()
-    }
-}
-
-impl CatalogProviderList for Layer<dyn CatalogProviderList> {
-    fn register_catalog(&self, name: String, catalog: Arc<dyn CatalogProvider>) -> Option<Arc<dyn CatalogProvider>> {
-        self.inner.register_catalog(name, catalog)
-    }
-
-    fn catalog_names(&self) -> Vec<String> {
-        self.inner.catalog_names()
-    }
-
-    fn catalog(&self, name: &str) -> Option<Arc<dyn CatalogProvider>> {
-        Some(self.around(self.inner.catalog(name)?))
-    }
-}
-
-impl CatalogProvider for Layer<dyn CatalogProvider> {
-    fn schema_names(&self) -> Vec<String> {
-        self.inner.schema_names()
-    }
-
-    fn schema(&self, name: &str) -> Option<Arc<dyn SchemaProvider>> {
-        Some(self.around(self.inner.schema(name)?))
-    }
-
-    fn register_schema(&self, name: &str, schema: Arc<dyn SchemaProvider>) -> Result<Option<Arc<dyn SchemaProvider>>> {
-        self.inner.register_schema(name, schema)
-    }
-
-    fn deregister_schema(&self, name: &str, cascade: bool) -> Result<Option<Arc<dyn SchemaProvider>>> {
-        self.inner.deregister_schema(name, cascade)
-    }
-}
-
-#[async_trait]
-impl SchemaProvider for Layer<dyn SchemaProvider> {
-    fn owner_name(&self) -> Option<&str> {
-        self.inner.owner_name()
-    }
-
-    fn table_names(&self) -> Vec<String> {
-        self.inner.table_names()
-    }
-
-    async fn table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        let table = match self.inner.table(name).await? {
-            None => self.files(name)?,
-            registered => registered,
-        };
-        table.map(tagged_table).transpose()
-    }
-
-    async fn table_type(&self, name: &str) -> Result<Option<TableType>> {
-        self.inner.table_type(name).await
-    }
-
-    fn register_table(&self, name: String, table: Arc<dyn TableProvider>) -> Result<Option<Arc<dyn TableProvider>>> {
-        self.inner.register_table(name, table)
-    }
-
-    fn deregister_table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        self.inner.deregister_table(name)
-    }
-
-    fn table_exist(&self, name: &str) -> bool {
-        self.inner.table_exist(name)
-    }
-}
+pub(crate) mod file_table;
+pub(crate) mod layer;
+pub(crate) mod packed;
+pub(crate) mod read_tensors;
+pub(crate) mod settings;
+pub(crate) mod shuffled;
+pub(crate) mod sources;
+pub(crate) mod tagged_table;
+pub(crate) mod type_names;

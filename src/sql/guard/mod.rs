@@ -1,6 +1,12 @@
 //! The rule that settles each call before constants are folded, and refuses to mix shapes or label names.
 
+pub(crate) mod boundary;
+pub(crate) mod branches;
+mod casts;
+pub(crate) mod inherited;
 mod ordering;
+pub(crate) mod parameters;
+pub(crate) mod promotion;
 
 use arrow::datatypes::{DataType, Fields};
 use datafusion::common::config::ConfigOptions;
@@ -8,16 +14,17 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, Tr
 use datafusion::common::{DFSchema, plan_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::expr::ScalarFunction;
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
-use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{Cast, Expr, ExprSchemable, LogicalPlan, TryCast, WriteOp, cast, lit};
 use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerRule};
 
-use super::casts::{check_cast, check_witness, declared, replace_cast};
-use super::parameters::{check_parameter, mark_parameter};
-use super::scalar::TensorFunction;
+use super::rewriting::{is_prepare, rewrite_exprs};
+use super::tags::declared;
+use super::udf::scalar::TensorFunction;
+use super::udf::witness::check_witness;
 use crate::types::tag;
 use crate::{Layout, label_names};
+use casts::{check_cast, replace_cast};
+use parameters::{check_parameter, mark_parameter};
 
 /// It runs after type coercion, and again as the first optimizer rule, since PREPARE optimizes without analysing.
 #[derive(Debug)]
@@ -50,11 +57,6 @@ impl OptimizerRule for Guard {
     }
 }
 
-/// Only PREPARE optimizes a plan that has not been analysed, and only it does so without a time for `now()`.
-pub(crate) fn is_prepare(config: &dyn OptimizerConfig) -> bool {
-    config.query_execution_start_time().is_none()
-}
-
 fn guard_node(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     check_labels(&node)?;
     if matches!(node, LogicalPlan::TableScan(_)) { Ok(Transformed::no(node)) } else { rewrite_exprs(node, guard_expr) }
@@ -72,26 +74,6 @@ fn check_labels(node: &LogicalPlan) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// Applies `rewrite` to each expression of a node, inner ones first, and keeps the names of its columns.
-pub(crate) fn rewrite_exprs(
-    node: LogicalPlan,
-    rewrite: fn(Expr, &DFSchema) -> Result<Transformed<Expr>>,
-) -> Result<Transformed<LogicalPlan>> {
-    let schema = match node.inputs()[..] {
-        [only] => only.schema().clone(),
-        ref several => merge_schema(several).into(),
-    };
-    let names = NamePreserver::new(&node);
-    let keeping_name = |expr: Expr| {
-        let name = names.save(&expr);
-        Ok(expr.transform_up(|expr| rewrite(expr, &schema))?.update_data(|expr| name.restore(expr)))
-    };
-    node.map_expressions(|expr| match expr {
-        Expr::GroupingSet(_) => expr.map_children(keeping_name),
-        _ => keeping_name(expr),
-    })
 }
 
 /// An expression with its calls settled and its casts checked.

@@ -4,7 +4,7 @@ use datafusion::common::{DFSchema, plan_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, ExprSchemable, Operator};
 
-use crate::sql::casts::declared;
+use crate::sql::tags::declared;
 
 /// Refuses such a function of tensors, and names the one to use.
 pub(super) fn refuse(expr: &Expr, schema: &DFSchema) -> Result<()> {

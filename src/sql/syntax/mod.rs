@@ -1,8 +1,8 @@
 //! Operators, subscripts and list literals in SQL text.
 
+pub(crate) mod depth;
 mod relations;
-mod respelling;
-mod type_names;
+mod rewording;
 
 use datafusion::common::{DFSchema, ScalarValue, plan_err};
 use datafusion::error::Result;
@@ -13,14 +13,13 @@ use datafusion::logical_expr::{Expr, ExprSchemable, GetFieldAccess, lit, not};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
-use super::branches::branches;
-use super::expr_fn::call;
-use super::inherited::with_merged_keys;
-use super::promotion::fold_bare_numbers;
+use super::guard::branches::branches;
+use super::guard::inherited::with_merged_keys;
+use super::guard::promotion::fold_bare_numbers;
+use super::udf::expr_fn::call;
 use crate::TensorType;
 use crate::types::field::is_declared;
-pub(crate) use respelling::respell;
-pub(crate) use type_names::{TensorTypes, type_name};
+pub(crate) use rewording::respell;
 
 #[derive(Debug)]
 pub(crate) struct TensorSyntax;
@@ -41,7 +40,7 @@ fn rank(expr: &Expr, schema: &DFSchema) -> Option<usize> {
 
 /// Like [`is_tensor`], but a fault in one of our own calls is reported as it is.
 fn checked_tensor(expr: &Expr, schema: &DFSchema) -> Result<bool> {
-    if matches!(expr, Expr::ScalarFunction(function) if function.func.inner().is::<super::scalar::TensorFunction>())
+    if matches!(expr, Expr::ScalarFunction(function) if function.func.inner().is::<super::udf::scalar::TensorFunction>())
         && let Err(error @ datafusion::error::DataFusionError::External(_)) = expr.to_field(schema)
     {
         return Err(error);

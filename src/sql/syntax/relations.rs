@@ -14,8 +14,8 @@ use super::TensorSyntax;
 use crate::functions;
 use crate::functions::Body;
 use crate::io::ReadOptions;
-use crate::sql::file_table::file_table;
-use crate::sql::inherited::cure_relation;
+use crate::sql::catalog::file_table::file_table;
+use crate::sql::guard::inherited::cure_relation;
 
 thread_local! {
     /// Set for the call by which this planner lets the others plan a relation. That call comes to this one first.

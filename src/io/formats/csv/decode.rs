@@ -14,9 +14,9 @@ use super::kinds::{Kind, is_missing, moment};
 use super::records::{Cell, Records};
 use super::survey::{Role, Survey};
 use crate::Result;
-use crate::io::formats::text_blocks::{Block, BlockDecoder};
-use crate::io::retype::strict_cast;
-use crate::io::stored::CHANGED;
+use crate::io::batches::retype::strict_cast;
+use crate::io::formats::text::blocks::{Block, BlockDecoder};
+use crate::io::storage::location::CHANGED;
 
 #[derive(Debug)]
 pub(super) struct Columns {

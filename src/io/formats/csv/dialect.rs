@@ -8,9 +8,9 @@ use super::records::{Cell, Records, Syntax, count_lines};
 use super::sign;
 use crate::Result;
 use crate::io::Format;
-use crate::io::compression::TextFile;
-use crate::io::formats::text_blocks::{BYTE_ORDER_MARK, Cutter, at_line, last_line_end, not_utf8};
+use crate::io::formats::text::blocks::{BYTE_ORDER_MARK, Cutter, at_line, last_line_end, not_utf8};
 use crate::io::producers::Declared;
+use crate::io::storage::compression::TextFile;
 use crate::options::Options;
 
 const SAMPLE_BYTES: usize = 1 << 20;

@@ -7,27 +7,27 @@ mod dialect;
 mod kinds;
 mod records;
 mod survey;
-mod write;
+pub(crate) mod write;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields, Schema};
 
-use super::text_blocks::BlockFile;
+use super::text::blocks::BlockFile;
 use crate::Result;
 use crate::io::Format;
+use crate::io::batches::source::Source;
 use crate::io::guard::attempt;
 use crate::io::producers::Declared;
-use crate::io::source::Source;
-use crate::io::stored::StoredFile;
+use crate::io::storage::input_file::StoredFile;
 use crate::options::Options;
 use decode::Columns;
 use dialect::Settings;
 use kinds::{Evidence, Kind};
 use survey::Survey;
+pub(crate) use write::report_formulas;
 pub(super) use write::{Cells, Spelling};
-pub(crate) use write::{create, report_formulas};
 
 /// Opens files of one table. Each has its own dialect, and their columns are typed together, by name.
 pub(crate) fn open_all(

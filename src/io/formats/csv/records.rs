@@ -5,7 +5,7 @@
 use memchr::{memchr, memchr2, memchr2_iter, memrchr2};
 
 use crate::Result;
-use crate::io::formats::text_blocks::last_line_end;
+use crate::io::formats::text::blocks::last_line_end;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Syntax {

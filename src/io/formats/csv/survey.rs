@@ -7,11 +7,11 @@ use std::sync::Mutex;
 use super::dialect::{Dialect, EmptyRows, Settings};
 use super::kinds::Evidence;
 use super::records::{Cell, Records, count_lines};
-use crate::io::compression::TextFile;
-use crate::io::formats::text_blocks::{Block, Cutter, at_line, not_utf8};
+use crate::io::formats::text::blocks::{Block, Cutter, at_line, not_utf8};
 use crate::io::producers::Declared;
-use crate::io::stored::StoredFile;
-use crate::io::unfinished::lock;
+use crate::io::storage::compression::TextFile;
+use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::unfinished::lock;
 use crate::{Error, Result};
 
 /// Arrow's reader keeps a copy of a block and an offset for each cell, and all that should stay in cache.

@@ -3,27 +3,15 @@
 use std::io::Write;
 
 use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::{DataType, Fields, SchemaRef};
+use arrow::datatypes::{DataType, Fields};
 use arrow::util::display::FormatOptions;
 
 use super::kinds::is_mistakable;
 use super::{is_formula, sign};
 use crate::Result;
 use crate::io::Format;
-use crate::io::formats::text_writer::cell::{Cell, formatted_cell, json_cell};
-use crate::io::formats::text_writer::{Style, TextWriter};
-use crate::io::output_file::OutputFile;
-use crate::io::source::Sink;
+use crate::io::formats::text::cell::{Cell, formatted_cell, json_cell};
 use crate::options::Options;
-
-pub(crate) fn create(
-    format: Format,
-    file: OutputFile,
-    schema: SchemaRef,
-    options: &mut Options,
-) -> Result<Box<dyn Sink>> {
-    Ok(Box::new(TextWriter::with_style(file, schema, Style::Csv(Spelling::read(format, options)?))?))
-}
 
 /// Tells standard error of text that was changed on its way out.
 pub(crate) fn report_formulas(count: usize) {

@@ -4,10 +4,10 @@ use std::io::Read;
 use std::ops::Range;
 
 use crate::Result;
-use crate::io::compression::TextFile;
-use crate::io::formats::text_blocks::{BYTE_ORDER_MARK, at_line};
-use crate::io::formats::text_lines::{Framing, Line};
-use crate::io::source::BATCH_ROWS;
+use crate::io::batches::source::BATCH_ROWS;
+use crate::io::formats::text::blocks::{BYTE_ORDER_MARK, at_line};
+use crate::io::formats::text::lines::{Framing, Line};
+use crate::io::storage::compression::TextFile;
 
 pub(super) const FRAMING: Framing = Framing { cut, pieces, comment: None };
 

@@ -1,9 +1,9 @@
 //! The banner and the size line.
 
-use crate::io::compression::TextFile;
-use crate::io::formats::text_blocks::at_line;
-use crate::io::formats::text_lines::{Framing, Lines};
-use crate::io::source::BATCH_BYTES;
+use crate::io::batches::source::BATCH_BYTES;
+use crate::io::formats::text::blocks::at_line;
+use crate::io::formats::text::lines::{Framing, Lines};
+use crate::io::storage::compression::TextFile;
 use crate::limits::MAX_MATRIX_MARKET_ROWS;
 use crate::types::shape;
 use crate::{DType, Result, TensorType};

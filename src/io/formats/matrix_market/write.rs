@@ -8,10 +8,10 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
 use crate::array::text::json::push_plain;
-use crate::io::formats::text_writer::Output;
-use crate::io::formats::text_writer::vectors::{NumberColumn, push_number};
-use crate::io::output_file::OutputFile;
-use crate::io::source::Sink;
+use crate::io::batches::source::Sink;
+use crate::io::formats::text::output::Output;
+use crate::io::formats::text::vectors::{NumberColumn, push_number};
+use crate::io::storage::output_file::OutputFile;
 use crate::options::Options;
 use crate::{DType, Layout, Result, TensorArray};
 

@@ -8,8 +8,8 @@ use arrow::datatypes::{Schema, SchemaRef};
 
 use super::array::PackedArray;
 use crate::Result;
-use crate::io::agreement::batch_of;
-use crate::io::source::{Batches, Source, rows_per_batch};
+use crate::io::batches::conform::batch_of;
+use crate::io::batches::source::{Batches, Source, rows_per_batch};
 
 const MEMBER_HINT: &str = "choose one with the option member=NAME";
 

@@ -14,7 +14,7 @@ use zip::{CompressionMethod, ZipArchive, ZipReadOptions, ZipWriter};
 use crate::io::formats::npy::array::{PackedArray, Storage};
 use crate::io::formats::npy::encoding::Encoding;
 use crate::io::formats::npy::header;
-use crate::io::stored::{OpenFile, StoredFile};
+use crate::io::storage::input_file::{OpenFile, StoredFile};
 use crate::{Error, Result};
 
 const SUFFIX: &str = ".npy";

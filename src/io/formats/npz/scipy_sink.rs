@@ -7,9 +7,9 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::FieldRef;
 
 use super::archive::{ArchiveWriter, Compression};
+use crate::io::batches::source::Sink;
 use crate::io::formats::npy::column::{Scratch, UniformRows};
 use crate::io::formats::npy::encoding::{Encoding, write_numbers};
-use crate::io::source::Sink;
 use crate::types::shape;
 use crate::{DType, Result};
 

@@ -9,10 +9,10 @@ use arrow::datatypes::{Int64Type, Schema, SchemaRef};
 use super::archive::Archive;
 use crate::array::values::cast::{nonzero, to_dtype};
 use crate::array::values::gather::take_values;
+use crate::io::batches::source::{BATCH_BYTES, BATCH_ROWS, Batches, Source, rows_per_batch};
 use crate::io::formats::npy::ONLY_COLUMN;
 use crate::io::formats::npy::array::PackedArray;
 use crate::io::formats::npy::source::{batch, batches, check_rows};
-use crate::io::source::{BATCH_BYTES, BATCH_ROWS, Batches, Source, rows_per_batch};
 use crate::limits::MAX_RANK;
 use crate::types::{Shown, shape};
 use crate::{

@@ -9,10 +9,10 @@ use super::{DECLARATION, FEATURES, IndexRange, LABEL, QID, read_base};
 use crate::Result;
 use crate::array::text::json::push_plain;
 use crate::array::values::cast::nonzero;
-use crate::io::formats::text_writer::Output;
-use crate::io::formats::text_writer::vectors::{NumberColumn, push_number};
-use crate::io::output_file::OutputFile;
-use crate::io::source::Sink;
+use crate::io::batches::source::Sink;
+use crate::io::formats::text::output::Output;
+use crate::io::formats::text::vectors::{NumberColumn, push_number};
+use crate::io::storage::output_file::OutputFile;
 use crate::options::Options;
 
 const FORMAT: &str = "svmlight";

@@ -22,10 +22,10 @@ use super::hybrid::Run;
 use super::thrift::push_varint;
 use super::{ParquetFile, create, header};
 use crate::Result;
+use crate::io::batches::source::{BATCH_BYTES, Source};
 use crate::io::guard::guarded;
-use crate::io::output_file::OutputFile;
-use crate::io::source::{BATCH_BYTES, Source};
-use crate::io::stored::StoredFile;
+use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::output_file::OutputFile;
 use crate::options::Options;
 use samples::Dice;
 

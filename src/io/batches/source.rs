@@ -1,0 +1,71 @@
+//! What every file format offers to readers and writers.
+
+use std::fmt::Debug;
+use std::ops::Range;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+
+use crate::Result;
+use crate::io::parquet::ParquetFile;
+
+/// The decoded size that readers aim at for one batch, so that it stays in cache through a chain of kernels.
+pub(crate) const BATCH_BYTES: usize = 1 << 20;
+
+/// The most rows that a reader puts in one batch.
+pub(crate) const BATCH_ROWS: usize = 8192;
+
+/// Record batches, read as they are asked for. Nothing follows an error.
+pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+
+/// How many rows of `row_bytes` each make a batch.
+pub(crate) fn rows_per_batch(row_bytes: usize) -> usize {
+    (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
+}
+
+/// One open file. Callers add its path to errors, and check declared tensors and make them canonical.
+pub(crate) trait Source: Debug + Send + Sync {
+    /// The columns, with tensors declared by the standard extension types or by ours.
+    fn schema(&self) -> SchemaRef;
+
+    /// The exact number of rows, if it is known without reading them.
+    fn rows(&self) -> Option<usize>;
+
+    /// Roughly what a decoded row of these columns weighs.
+    fn row_bytes(&self, columns: &[usize]) -> usize;
+
+    /// Consecutive row ranges that cover the file and can be read independently at little extra cost,
+    /// each near `bytes` where the format allows. `None` if the file can only be read whole.
+    #[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL scans on several threads"))]
+    fn split(&self, _columns: &[usize], _bytes: usize) -> Result<Option<Vec<Range<usize>>>> {
+        Ok(None)
+    }
+
+    /// The `columns`, in the order given and possibly none, of `rows` or of all rows.
+    /// Only a source that splits is asked for a range. Rows in errors count from the start of the file.
+    fn read(&self, columns: &[usize], rows: Option<Range<usize>>) -> Result<Batches>;
+
+    /// The `columns` of `rows`, which may come in any order and repeat.
+    fn take(&self, _columns: &[usize], _rows: &[usize]) -> Result<RecordBatch> {
+        bail!(Format, "rows of this format cannot be taken by number; convert the file to Parquet first")
+    }
+
+    /// The Parquet file beneath, whose statistics let a scan skip rows.
+    fn as_parquet(&self) -> Option<&ParquetFile> {
+        None
+    }
+}
+
+/// One file being written, under a temporary name that the caller renames once `finish` succeeds.
+pub(crate) trait Sink: Send {
+    /// Rows in errors count from the start of `batch`.
+    fn write(&mut self, batch: &RecordBatch) -> Result<()>;
+
+    /// How many texts so far were changed so that a spreadsheet will not run them.
+    fn escaped_formulas(&self) -> usize {
+        0
+    }
+
+    /// Completes and flushes the file.
+    fn finish(self: Box<Self>) -> Result<()>;
+}

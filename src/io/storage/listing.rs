@@ -1,0 +1,210 @@
+//! The files that a path, a folder or a glob stands for.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use std::path::is_separator;
+
+use super::input_file::StoredFile;
+use super::location::{Stores, require_local};
+use super::manifests::{MARKER, incomplete, keep_listed, refuse_managed};
+use crate::io::Format;
+use crate::io::codec::without_codec;
+use crate::{Error, Result};
+
+pub(super) const GLOB_SIGNS: [char; 3] = ['*', '?', '['];
+
+/// Tables that we cannot read. Skipping them would leave rows out.
+const FOREIGN_EXTENSIONS: [&str; 4] = ["avro", "lance", "orc", "tfrecord"];
+
+/// What Hugging Face datasets keeps beside its data.
+const DESCRIPTIONS: [&str; 4] = ["dataset_dict.json", "dataset_info.json", "dataset_infos.json", "state.json"];
+
+/// A file to read.
+pub(crate) struct Listed {
+    pub file: StoredFile,
+    /// The folders that were searched to reach it, which may hold values of columns.
+    pub folders: PathBuf,
+}
+
+/// Tools keep markers, checksums and unfinished work under such names. `_key=value` is a partition.
+pub(super) fn is_hidden(name: &OsStr) -> bool {
+    let name = name.as_encoded_bytes();
+    name.starts_with(b".") || name.starts_with(b"_") && !name.contains(&b'=')
+}
+
+/// What a file's name says that it is to its folder.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    Binary,
+    /// Text that holds nothing but rows.
+    Lines,
+    /// CSV and TSV, which beside binary data are a sidecar.
+    Sheet,
+    /// So is `.json`.
+    Json,
+}
+
+impl Role {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let plain = without_codec(path);
+        let extension = plain.extension()?.to_ascii_lowercase();
+        Some(match Format::from_path(&plain) {
+            _ if DESCRIPTIONS.iter().any(|name| plain.ends_with(name)) => return None,
+            _ if extension == "json" => Self::Json,
+            Some(Format::Csv | Format::Tsv) => Self::Sheet,
+            Some(format) if format.is_text() => Self::Lines,
+            Some(_) => Self::Binary,
+            None => FOREIGN_EXTENSIONS.iter().any(|foreign| extension == *foreign).then_some(Self::Binary)?,
+        })
+    }
+
+    pub(super) fn may_be_sidecar(self) -> bool {
+        matches!(self, Self::Sheet | Self::Json)
+    }
+}
+
+/// A file that a search came upon.
+pub(crate) struct Met {
+    pub file: StoredFile,
+    /// Whether a glob asked for the file by its name, as opposed to all that its folder holds.
+    pub is_match: bool,
+}
+
+pub(crate) enum Found {
+    File(StoredFile),
+    /// A folder that is taken literally, and the files that a search from there met.
+    Inside(PathBuf, Vec<Met>),
+}
+
+#[cfg_attr(not(feature = "_remote"), allow(unused_variables))]
+pub(crate) fn search(given: &Path, stores: &Stores) -> Result<Found> {
+    #[cfg(feature = "_remote")]
+    if let Some(address) = super::remote::Address::of(given, stores)? {
+        return super::remote_listing::search(given, address);
+    }
+    require_local(given)?;
+    let mut found = Vec::new();
+    let root = match fs::metadata(given) {
+        Ok(entry) if entry.is_dir() => walk(given, &mut Vec::new(), &mut found).map(|()| given)?,
+        Ok(entry) if entry.is_file() => return StoredFile::local(given).map(Found::File),
+        Ok(_) => bail!(Io, "expected a file or a folder, but this is a pipe or a device"),
+        Err(_) if given.to_string_lossy().contains(GLOB_SIGNS) => expand(given, &mut found)?,
+        Err(reason) => return Err(reason.into()),
+    };
+    Ok(Found::Inside(root.into(), found))
+}
+
+/// The files of `given` in name order.
+pub(crate) fn list(given: &Path, format: Option<Format>, stores: &Stores) -> Result<Vec<Listed>> {
+    let (root, mut found) = match search(given, stores)? {
+        Found::File(file) => return Ok(vec![Listed { file, folders: PathBuf::new() }]),
+        Found::Inside(root, found) => (root, found),
+    };
+    if given.file_name().is_some_and(|name| name.as_encoded_bytes().iter().all(|&sign| sign == b'*')) {
+        found.iter_mut().for_each(|met| met.is_match = false);
+    }
+    found.sort_by(|a, b| a.file.path().cmp(b.file.path()).then(b.is_match.cmp(&a.is_match)));
+    found.dedup_by(|a, b| a.file.path() == b.file.path());
+    keep_listed(&mut found)?;
+    keep_data(&mut found, format)?;
+    let folders =
+        |path: &Path| path.strip_prefix(&root).ok().and_then(Path::parent).map(Into::into).unwrap_or_default();
+    Ok(found.into_iter().map(|Met { file, .. }| Listed { folders: folders(file.path()), file }).collect())
+}
+
+/// Whether `given` is spelt as a folder, and nothing is there yet.
+#[cfg_attr(not(feature = "_remote"), allow(unused_variables))]
+pub(crate) fn is_new_folder(given: &Path, stores: &Stores) -> bool {
+    let has_slash = given.to_string_lossy().ends_with(std::path::is_separator);
+    #[cfg(feature = "_remote")]
+    if let Ok(Some(address)) = super::remote::Address::of(given, stores) {
+        return has_slash && address.is_folder().is_ok_and(|exists| !exists);
+    }
+    has_slash && require_local(given).is_ok() && given.try_exists().is_ok_and(|exists| !exists)
+}
+
+/// Leaves out what lies in a folder and is no part of its table.
+fn keep_data(found: &mut Vec<Met>, format: Option<Format>) -> Result<()> {
+    let role = |met: &Met| {
+        let has_format = format.is_none() || Format::from_path(without_codec(met.file.path())) == format;
+        Role::of(met.file.path()).filter(|_| has_format)
+    };
+    let Some(first) = found.iter().find_map(role) else {
+        // Some tools give their files no extension, so all of them count.
+        return Ok(());
+    };
+    let has_binary = found.iter().any(|met| role(met) == Some(Role::Binary));
+    let example = |wanted: &dyn Fn(Role) -> bool| {
+        found.iter().find(|met| !met.is_match && role(met).is_some_and(wanted)).map(|met| met.file.path().display())
+    };
+    if let (false, Some(one), Some(other)) = (has_binary, example(&|r| r == first), example(&|r| r != first)) {
+        bail!(
+            Value,
+            "the folder holds both {one} and {other}, and one may only describe the data; name the files with a glob such as *.jsonl"
+        );
+    }
+    found.retain(|met| met.is_match || role(met).is_some_and(|role| !(has_binary && role.may_be_sidecar())));
+    Ok(())
+}
+
+pub(super) fn bad_glob(reason: glob::PatternError) -> Error {
+    error!(Value, "there is no such file, and as a glob it is wrong: {}", reason.msg)
+}
+
+/// `above` holds the real places of the folders on the way here, since links can form a circle.
+fn walk(path: &Path, above: &mut Vec<PathBuf>, found: &mut Vec<Met>) -> Result<()> {
+    if !path.is_dir() {
+        found.push(Met { file: StoredFile::local(path)?, is_match: above.is_empty() });
+        return Ok(());
+    }
+    let real = path.canonicalize()?;
+    ensure!(!above.contains(&real), Io, "{} links to a folder that contains it", path.display());
+    above.push(real);
+    for entry in fs::read_dir(path).map_err(|reason| Error::from(reason).in_place(path.display()))? {
+        let name = entry?.file_name();
+        if name == MARKER {
+            return Err(incomplete(path));
+        }
+        refuse_managed(&name)?;
+        if !is_hidden(&name) {
+            walk(&path.join(name), above, found)?;
+        }
+    }
+    above.pop();
+    Ok(())
+}
+
+/// Searches a glob, and returns its longest leading part that exists, which is taken literally.
+fn expand<'a>(given: &'a Path, found: &mut Vec<Met>) -> Result<&'a Path> {
+    let root = given.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(Path::new(""));
+    if root.join(MARKER).exists() {
+        return Err(incomplete(root));
+    }
+    let rest = given.strip_prefix(root).unwrap_or(given);
+    let pattern = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(rest);
+    let matches = glob::glob(&pattern.to_string_lossy()).map_err(bad_glob)?;
+    let asks_for_hidden = rest.iter().any(is_hidden);
+    for path in matches {
+        let path = path.map_err(|reason| error!(Io, "{reason}"))?;
+        // Matches come without a leading `./`.
+        let inside = path.strip_prefix(root).or_else(|_| path.strip_prefix(root.strip_prefix(".").unwrap_or(root)));
+        let inside = inside.unwrap_or(&path);
+        if asks_for_hidden || !inside.iter().any(is_hidden) {
+            walk(&root.join(inside), &mut Vec::new(), found)?;
+        }
+    }
+    Ok(root)
+}
+
+/// Whether `path` ends in a slash, or is a folder already. In a store a folder is a prefix of some key.
+#[cfg_attr(not(feature = "_remote"), allow(unused_variables))]
+pub(crate) fn names_folder(path: &Path, stores: &Stores) -> Result<bool> {
+    let has_slash = path.to_string_lossy().ends_with(is_separator);
+    #[cfg(feature = "_remote")]
+    if let Some(address) = super::remote::Address::of(path, stores)? {
+        return Ok(has_slash || address.is_folder()?);
+    }
+    require_local(path).map(|()| has_slash || path.is_dir())
+}

@@ -1,0 +1,4 @@
+//! Changing this machine's folders without showing half a change or widening access.
+
+pub(crate) mod access;
+pub(crate) mod update;

@@ -1,0 +1,60 @@
+//! Columns that Hive-style datasets keep in folder names, as in `year=2024/part-0.parquet`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow::array::StringArray;
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Field};
+
+use crate::Result;
+use crate::io::batches::rearranged::{Origin, rearranged};
+use crate::io::table_file::TableFile;
+
+pub(crate) const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+
+/// Appends to each file a column for every `key=value` among its `folders`, unless it stores that column itself.
+pub(super) fn add_columns(files: &mut [TableFile], folders: &[PathBuf]) -> Result<()> {
+    let pairs: Vec<_> = folders.iter().map(|folders| pairs_in(folders)).collect();
+    // `007` stays text, since a number would not give it back.
+    let is_integer = |text: &String| text.parse::<i64>().is_ok_and(|number| number.to_string() == *text);
+    let mut text_keys: Vec<_> =
+        pairs.iter().flatten().filter(|pair| !pair.1.iter().all(is_integer)).map(|pair| &pair.0).collect();
+    text_keys.sort();
+    for (file, pairs) in files.iter_mut().zip(&pairs) {
+        let stored = file.source.schema();
+        let mut origins: Vec<_> = (0..stored.fields().len()).map(Origin::Stored).collect();
+        for (key, value) in pairs.iter().filter(|pair| stored.column_with_name(&pair.0).is_none()) {
+            let data_type = if text_keys.binary_search(&key).is_ok() { DataType::Utf8 } else { DataType::Int64 };
+            let value = cast(&StringArray::from(vec![value.as_deref()]), &data_type)?;
+            origins.push(Origin::Constant(Arc::new(Field::new(key, data_type, true)), value));
+        }
+        file.source = rearranged(file.source.clone(), origins);
+    }
+    Ok(())
+}
+
+pub(super) fn keys_in(folders: &Path) -> Vec<String> {
+    pairs_in(folders).into_iter().map(|pair| pair.0).collect()
+}
+
+fn pairs_in(folders: &Path) -> Vec<(String, Option<String>)> {
+    let pair = |name: &str| {
+        let (key, value) = name.split_once('=').filter(|pair| !pair.0.is_empty())?;
+        Some((unescape(key), (value != NULL).then(|| unescape(value))))
+    };
+    folders.iter().filter_map(|name| pair(&name.to_string_lossy())).collect()
+}
+
+/// Undoes percent-encoding. A `%` that starts no escape is itself.
+fn unescape(text: &str) -> String {
+    let mut pieces = text.split('%');
+    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        let escape = piece.split_at_checked(2).and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest)));
+        let (byte, rest) = escape.unwrap_or((b'%', piece));
+        bytes.push(byte);
+        bytes.extend(rest.bytes());
+    }
+    String::from_utf8(bytes).unwrap_or_else(|_| text.into())
+}

@@ -1,0 +1,27 @@
+//! The table function `read_tensors`.
+
+use std::sync::Arc;
+
+use datafusion::catalog::{TableFunctionArgs, TableFunctionImpl, TableProvider};
+use datafusion::common::plan_err;
+use datafusion::error::Result;
+
+use super::file_table::file_table;
+use super::sources::text_argument;
+use crate::io::ReadOptions;
+use crate::sql::stores::{path_of, stores_of};
+
+#[derive(Debug)]
+pub(crate) struct ReadTensors;
+
+impl TableFunctionImpl for ReadTensors {
+    fn call_with_args(&self, args: TableFunctionArgs) -> Result<Arc<dyn TableProvider>> {
+        let text = |position| text_argument("read_tensors", args.exprs(), position);
+        let Some(path) = text(0)?.filter(|_| args.exprs().len() <= 3) else {
+            return plan_err!("expected read_tensors(path [, member [, options]])");
+        };
+        let options: ReadOptions = text(2)?.unwrap_or_default().parse()?;
+        let (path, options) = (path_of(&path), options.with_stores(stores_of(args.session().runtime_env())));
+        file_table([path], &text(1)?.into_iter().fold(options, ReadOptions::with_member))
+    }
+}

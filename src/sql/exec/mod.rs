@@ -1,0 +1,12 @@
+//! Our physical operators.
+
+pub(crate) mod in_order;
+pub(crate) mod operator;
+pub(crate) mod pack;
+pub(crate) mod per_batch;
+pub(crate) mod scan;
+pub(crate) mod sealed;
+pub(crate) mod shuffle;
+pub(crate) mod stopping;
+pub(crate) mod windows;
+pub(crate) mod write;

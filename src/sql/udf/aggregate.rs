@@ -1,0 +1,308 @@
+//! The one adapter from the function table to DataFusion's aggregates.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, BooleanArray, new_empty_array};
+use arrow::datatypes::{DataType, Field, FieldRef};
+use arrow::row::{RowConverter, SortField};
+use datafusion::common::tree_node::TreeNode;
+use datafusion::common::{ScalarValue, internal_err, not_impl_err};
+use datafusion::error::Result;
+use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
+use datafusion::logical_expr::utils::{AggregateOrderSensitivity, format_state_name};
+use datafusion::logical_expr::{
+    Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, Expr, GroupsAccumulator, LogicalPlan, Signature, Volatility,
+};
+use datafusion::physical_expr::expressions::Literal;
+
+use super::scalar::planned_argument;
+use crate::compute::reduce::across_rows::{Across, Aggregator};
+use crate::error::named;
+use crate::functions::{Body, Call, FunctionSpec, Prepared};
+use crate::sql::errors::locate_in_table;
+use crate::types::field::Form;
+use crate::{TensorArray, TensorType, functions};
+
+const JOINS: [&str; 2] = ["tensor_stack_agg", "tensor_concat_agg"];
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TensorAggregate {
+    name: &'static str,
+    signature: Signature,
+}
+
+impl TensorAggregate {
+    pub(crate) fn udaf(spec: &'static FunctionSpec) -> Arc<AggregateUDF> {
+        Arc::new(AggregateUDF::new_from_impl(Self {
+            name: spec.name(),
+            signature: Signature::user_defined(Volatility::Immutable),
+        }))
+    }
+
+    /// Options that are not at hand count as left out; none of them changes a type.
+    fn bind(&self, fields: &[FieldRef], options: Option<Option<&ScalarValue>>) -> Result<(Across, TensorType)> {
+        let Some((spec, Body::Aggregate(body))) = functions::find(self.name).map(|spec| (spec, spec.body)) else {
+            return internal_err!("{} is no aggregate", self.name);
+        };
+        let literals = std::iter::once(None).chain(options);
+        let arguments = fields
+            .iter()
+            .zip(literals)
+            .map(|(field, literal)| planned_argument(field, literal, true))
+            .collect::<Result<_>>()?;
+        let call = Call { arguments, rows: None, prepared: &Prepared::default() };
+        Ok(named(self.name, || {
+            spec.check_count(fields.len())?;
+            Ok((body(&call)?, TensorType::from_field(&fields[0])?))
+        })?)
+    }
+
+    fn groups(&self, args: &AccumulatorArgs) -> Result<Groups> {
+        if args.is_distinct {
+            return not_impl_err!("{} does not take DISTINCT; use it in a subquery", self.name);
+        }
+        let options = args.exprs.get(1).map(|expr| expr.downcast_ref::<Literal>().map(Literal::value));
+        let (across, input) = self.bind(args.expr_fields, options)?;
+        let sorts = args
+            .order_bys
+            .iter()
+            .map(|order| Ok(SortField::new_with_options(order.expr.data_type(args.schema)?, order.options)));
+        let sorts = sorts.collect::<Result<Vec<_>>>()?;
+        let ordered = !sorts.is_empty() && self.order_sensitivity().is_beneficial();
+        let keys = ordered.then(|| RowConverter::new(sorts)).transpose()?.map(Arc::new);
+        let blank = named(self.name, || Aggregator::new(across, &input, keys.is_some()))?;
+        Ok(Groups {
+            name: self.name,
+            field: args.expr_fields[0].clone(),
+            keys,
+            aggregator: blank.clone(),
+            blank,
+            count: 0,
+        })
+    }
+}
+
+/// Whether a plan stacks or concatenates a whole table, which without an ORDER BY goes by the order of its rows.
+pub(crate) fn joins_in_row_order(plan: &LogicalPlan) -> Result<bool> {
+    let is_join = |expr: &Expr| match expr {
+        Expr::AggregateFunction(call) => Ok(JOINS.contains(&call.func.name()) && call.params.order_by.is_empty()),
+        _ => Ok(false),
+    };
+    plan.exists(|node| match node {
+        LogicalPlan::Aggregate(whole) if whole.group_expr.is_empty() => {
+            whole.aggr_expr.iter().try_fold(false, |found, expr| Ok(found || expr.exists(is_join)?))
+        }
+        _ => Ok(false),
+    })
+}
+
+fn tagged(tensors: &TensorArray) -> crate::Result<ArrayRef> {
+    tensors.encode((tensors.ty.rank() > 0).then_some(Form::Tagged))
+}
+
+impl AggregateUDFImpl for TensorAggregate {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn coerce_types(&self, arguments: &[DataType]) -> Result<Vec<DataType>> {
+        Ok(arguments.to_vec())
+    }
+
+    fn return_type(&self, arguments: &[DataType]) -> Result<DataType> {
+        let fields: Vec<FieldRef> =
+            arguments.iter().map(|data_type| Field::new("", data_type.clone(), true).into()).collect();
+        Ok(self.return_field(&fields)?.data_type().clone())
+    }
+
+    fn return_field(&self, fields: &[FieldRef]) -> Result<FieldRef> {
+        let (across, input) = self.bind(fields, None)?;
+        let none = named(self.name, || tagged(&Aggregator::new(across, &input, false)?.finish(0)?))?;
+        Ok(Field::new(self.name, none.data_type().clone(), true).into())
+    }
+
+    fn state_fields(&self, args: StateFieldsArgs) -> Result<Vec<FieldRef>> {
+        let (across, input) = self.bind(args.input_fields, None)?;
+        let ordered = !args.ordering_fields.is_empty() && self.order_sensitivity().is_beneficial();
+        let columns = named(self.name, || Aggregator::new(across, &input, ordered)?.state(0))?;
+        let field = |(nth, column): (usize, &ArrayRef)| {
+            Field::new(format_state_name(args.name, &nth.to_string()), column.data_type().clone(), true).into()
+        };
+        Ok(columns.iter().enumerate().map(field).collect())
+    }
+
+    fn accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
+        Ok(Box::new(OneGroup(self.groups(&args)?)))
+    }
+
+    fn create_sliding_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
+        let blank = self.groups(&args)?;
+        Ok(Box::new(Sliding { frame: new_empty_array(blank.field.data_type()), blank }))
+    }
+
+    fn groups_accumulator_supported(&self, _: AccumulatorArgs) -> bool {
+        true
+    }
+
+    fn create_groups_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn GroupsAccumulator>> {
+        Ok(Box::new(self.groups(&args)?))
+    }
+
+    /// Joining sorts by keys that it keeps itself, so that wide rows never pass through a sort.
+    fn order_sensitivity(&self) -> AggregateOrderSensitivity {
+        if JOINS.contains(&self.name) {
+            AggregateOrderSensitivity::Beneficial
+        } else {
+            AggregateOrderSensitivity::Insensitive
+        }
+    }
+
+    fn with_beneficial_ordering(self: Arc<Self>, _: bool) -> Result<Option<Arc<dyn AggregateUDFImpl>>> {
+        Ok(Some(self))
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Groups {
+    name: &'static str,
+    field: FieldRef,
+    keys: Option<Arc<RowConverter>>,
+    aggregator: Aggregator,
+    blank: Aggregator,
+    count: usize,
+}
+
+impl Groups {
+    fn emit(&mut self, emit_to: EmitTo) -> usize {
+        let emitted = if let EmitTo::First(count) = emit_to { count } else { self.count };
+        self.count -= emitted;
+        emitted
+    }
+}
+
+impl GroupsAccumulator for Groups {
+    fn update_batch(
+        &mut self,
+        values: &[ArrayRef],
+        groups: &[usize],
+        filter: Option<&BooleanArray>,
+        total: usize,
+    ) -> Result<()> {
+        self.count = total;
+        let keys = self.keys.as_ref().map(|keys| keys.convert_columns(&values[1..])?.try_into_binary()).transpose()?;
+        let added = named(self.name, || {
+            let (tensors, keys) = (
+                TensorArray::try_new(&self.field, &values[0])?,
+                keys.map(|keys| TensorArray::from_arrow(&keys)).transpose()?,
+            );
+            let passes = |row: usize| filter.is_none_or(|filter| filter.is_valid(row) && filter.value(row));
+            let members: Vec<_> =
+                tensors.valid_rows().filter(|&row| passes(row)).map(|row| (row, groups[row])).collect();
+            self.aggregator.update(&tensors, keys.as_ref(), &members)
+        });
+        Ok(added.map_err(|error| locate_in_table(error, &values[..1]))?)
+    }
+
+    fn merge_batch(&mut self, state: &[ArrayRef], groups: &[usize], total: usize) -> Result<()> {
+        self.count = total;
+        Ok(named(self.name, || self.aggregator.merge(state, groups))?)
+    }
+
+    fn state(&mut self, emit_to: EmitTo) -> Result<Vec<ArrayRef>> {
+        let count = self.emit(emit_to);
+        Ok(named(self.name, || self.aggregator.state(count))?)
+    }
+
+    fn evaluate(&mut self, emit_to: EmitTo) -> Result<ArrayRef> {
+        let count = self.emit(emit_to);
+        Ok(named(self.name, || tagged(&self.aggregator.finish(count)?))?)
+    }
+
+    fn convert_to_state(&self, values: &[ArrayRef], filter: Option<&BooleanArray>) -> Result<Vec<ArrayRef>> {
+        let (name, field, keys, rows) = (self.name, self.field.clone(), self.keys.clone(), values[0].len());
+        let mut alone = Self { name, field, keys, aggregator: self.blank.clone(), blank: self.blank.clone(), count: 0 };
+        alone.update_batch(values, &(0..rows).collect::<Vec<_>>(), filter, rows)?;
+        alone.state(EmitTo::All)
+    }
+
+    fn size(&self) -> usize {
+        self.aggregator.bytes()
+    }
+}
+
+/// For aggregates without GROUP BY, and for windows, which ask for the result again and again.
+#[derive(Debug)]
+struct OneGroup(Groups);
+
+impl OneGroup {
+    fn snapshot(&self) -> Groups {
+        Groups { count: 1, ..self.0.clone() }
+    }
+}
+
+impl Accumulator for OneGroup {
+    fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
+        self.0.update_batch(values, &vec![0; values[0].len()], None, 1)
+    }
+
+    fn merge_batch(&mut self, state: &[ArrayRef]) -> Result<()> {
+        self.0.merge_batch(state, &vec![0; state[0].len()], 1)
+    }
+
+    fn state(&mut self) -> Result<Vec<ScalarValue>> {
+        self.snapshot().state(EmitTo::All)?.iter().map(|column| ScalarValue::try_from_array(column, 0)).collect()
+    }
+
+    fn evaluate(&mut self) -> Result<ScalarValue> {
+        ScalarValue::try_from_array(&self.snapshot().evaluate(EmitTo::All)?, 0)
+    }
+
+    fn size(&self) -> usize {
+        size_of::<Self>() + self.0.size()
+    }
+}
+
+/// For windows whose start moves. Each frame is aggregated afresh, since subtracting a row would not be accurate.
+#[derive(Debug)]
+struct Sliding {
+    blank: Groups,
+    frame: ArrayRef,
+}
+
+impl Accumulator for Sliding {
+    fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
+        self.frame = arrow::compute::concat(&[&self.frame, &values[0]])?;
+        Ok(())
+    }
+
+    fn supports_retract_batch(&self) -> bool {
+        true
+    }
+
+    fn retract_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
+        self.frame = self.frame.slice(values[0].len(), self.frame.len() - values[0].len());
+        Ok(())
+    }
+
+    fn evaluate(&mut self) -> Result<ScalarValue> {
+        let mut group = OneGroup(self.blank.clone());
+        group.update_batch(std::slice::from_ref(&self.frame))?;
+        group.evaluate()
+    }
+
+    fn state(&mut self) -> Result<Vec<ScalarValue>> {
+        internal_err!("a window has no partial results")
+    }
+
+    fn merge_batch(&mut self, _: &[ArrayRef]) -> Result<()> {
+        internal_err!("a window has no partial results")
+    }
+
+    fn size(&self) -> usize {
+        size_of::<Self>() + self.frame.get_array_memory_size()
+    }
+}
