@@ -23,7 +23,7 @@ mod format;
 mod formats;
 mod guard;
 mod options;
-pub(crate) mod parquet;
+mod parquet;
 pub(crate) mod producers;
 mod storage;
 mod table;

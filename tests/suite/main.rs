@@ -12,6 +12,7 @@ mod dataset;
 mod files;
 mod json;
 mod kernels;
+mod layers;
 #[cfg(feature = "io")]
 mod numpy_files;
 #[cfg(feature = "io")]

@@ -8,9 +8,8 @@ use arrow::compute::take;
 use arrow::datatypes::{FieldRef, Fields, Schema, SchemaRef};
 
 use super::conform::{batch_of, convert_each};
-use super::source::{Batches, Source};
+use super::source::{Batches, Footer, Source};
 use crate::Result;
-use crate::io::parquet::ParquetFile;
 
 /// Where a column comes from.
 #[derive(Clone, Debug)]
@@ -91,7 +90,7 @@ impl Source for Rearranged {
         self.complete(columns, &self.file.take(&self.stored(columns), rows)?)
     }
 
-    fn as_parquet(&self) -> Option<&ParquetFile> {
-        self.file.as_parquet()
+    fn footer(&self) -> Option<Footer<'_>> {
+        self.file.footer()
     }
 }

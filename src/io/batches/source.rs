@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use parquet::file::metadata::ParquetMetaData;
 
 use crate::Result;
-use crate::io::parquet::ParquetFile;
 
 /// The decoded size that readers aim at for one batch, so that it stays in cache through a chain of kernels.
 pub(crate) const BATCH_BYTES: usize = 1 << 20;
@@ -21,6 +21,15 @@ pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 /// How many rows of `row_bytes` each make a batch.
 pub(crate) fn rows_per_batch(row_bytes: usize) -> usize {
     (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Footer<'a> {
+    /// With the page index, if the file has one.
+    pub metadata: &'a ParquetMetaData,
+    /// The columns before any conversion.
+    #[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL prunes"))]
+    pub schema: &'a SchemaRef,
 }
 
 /// One open file. Callers add its path to errors, and check declared tensors and make them canonical.
@@ -50,8 +59,8 @@ pub(crate) trait Source: Debug + Send + Sync {
         bail!(Format, "rows of this format cannot be taken by number; convert the file to Parquet first")
     }
 
-    /// The Parquet file beneath, whose statistics let a scan skip rows.
-    fn as_parquet(&self) -> Option<&ParquetFile> {
+    /// That of the Parquet file beneath, whose statistics let a scan skip rows.
+    fn footer(&self) -> Option<Footer<'_>> {
         None
     }
 }

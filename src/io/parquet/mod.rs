@@ -24,7 +24,7 @@ use super::storage::output_file::OutputFile;
 use crate::options::Options;
 use crate::{Error, Result};
 use leaf::wants_fast_path;
-pub(crate) use read::file::ParquetFile;
+use read::file::ParquetFile;
 pub(crate) use types::refuse_unwritable;
 
 pub(crate) fn open(file: &StoredFile, options: &mut Options) -> Result<Arc<dyn Source>> {

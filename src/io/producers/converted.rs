@@ -10,8 +10,7 @@ use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use crate::array::interop::decode::split_list;
 use crate::array::interop::encode::list;
 use crate::io::batches::conform::{batch_of, convert_each};
-use crate::io::batches::source::{Batches, Source};
-use crate::io::parquet::ParquetFile;
+use crate::io::batches::source::{Batches, Footer, Source};
 use crate::types::field::Form;
 use crate::types::metadata::{EXTENSION_METADATA, EXTENSION_NAME, RAGGED};
 use crate::{Result, TensorArray, TensorType};
@@ -160,7 +159,7 @@ impl Source for Converted {
         self.converter(columns)?(&self.source.take(columns, rows)?).map_err(|error| error.map_row(|nth| rows[nth]))
     }
 
-    fn as_parquet(&self) -> Option<&ParquetFile> {
-        self.source.as_parquet()
+    fn footer(&self) -> Option<Footer<'_>> {
+        self.source.footer()
     }
 }

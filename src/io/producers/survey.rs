@@ -56,7 +56,7 @@ impl Survey {
         *self.constants.entry(place.clone()).or_insert_with(|| {
             let mut bounds = Vec::new();
             for file in &self.files {
-                for group in file.source.as_parquet()?.metadata().row_groups() {
+                for group in file.source.footer()?.metadata.row_groups() {
                     let chunk = group.columns().iter().find(|chunk| chunk.column_path().parts() == place.0)?;
                     let Statistics::Int32(statistics) = chunk.statistics()? else { return None };
                     if statistics.null_count_opt() != Some(chunk.num_values() as u64) {

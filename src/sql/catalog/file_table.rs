@@ -152,7 +152,7 @@ fn parts(
         };
         let bytes = if file.stored.is_remote() { REMOTE_PART_BYTES } else { PART_BYTES };
         let mut ranges = file.attempt(|| file.source.split(columns, bytes))?;
-        if let (Some(whole), Some(parquet), [_, ..]) = (&mut ranges, file.source.as_parquet(), filters)
+        if let (Some(whole), Some(parquet), [_, ..]) = (&mut ranges, file.source.footer(), filters)
             && let Some(kept) = file.attempt(|| Ok(surviving_rows(parquet, &table.schema(), filters, session)))?
         {
             *whole = overlaps(whole, &kept);

@@ -14,7 +14,7 @@ use super::chunk::{Chunk, Knowledge};
 use super::input::Input;
 use super::{footer, scan};
 use crate::Result;
-use crate::io::batches::source::{Batches, Source};
+use crate::io::batches::source::{Batches, Footer, Source};
 use crate::io::parquet::leaf::Leaf;
 use crate::io::parquet::types::Int96Unit;
 use crate::io::parquet::{leaf, types};
@@ -84,11 +84,6 @@ impl ParquetFile {
     /// The columns as stored. Its metadata includes the footer's keys and values.
     pub(crate) fn arrow_schema(&self) -> &SchemaRef {
         &self.0.schema
-    }
-
-    #[cfg(feature = "sql")]
-    pub(crate) fn first_leaf(&self, column: usize) -> usize {
-        self.column(column).leaf_indices[0]
     }
 
     pub(super) fn stock_metadata(&self) -> ArrowReaderMetadata {
@@ -252,8 +247,8 @@ impl Source for ParquetFile {
         scan::take(self, columns, rows)
     }
 
-    fn as_parquet(&self) -> Option<&ParquetFile> {
-        Some(self)
+    fn footer(&self) -> Option<Footer<'_>> {
+        Some(Footer { metadata: self.metadata(), schema: self.arrow_schema() })
     }
 }
 

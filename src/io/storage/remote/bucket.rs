@@ -39,7 +39,7 @@ impl Bucket {
     #[cfg(feature = "s3")]
     pub(super) fn in_s3(name: &str) -> Result<Arc<Self>> {
         let process = Process::current()?;
-        let client = Client::for_bucket(name, process)?;
+        let client = Client::for_bucket(name, &process.clients, process.runtime.handle())?;
         Ok(Arc::new(Self { process, store: Arc::new(client.store.clone()), s3: Some(client) }))
     }
 

@@ -22,7 +22,7 @@ use parquet::basic::{SortOrder, Type};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::statistics::Statistics;
 
-use crate::io::parquet::ParquetFile;
+use crate::io::batches::source::Footer;
 
 /// How far the statistics of a column can be trusted.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -54,14 +54,18 @@ fn trust_chunk(chunk: &ColumnChunkMetaData) -> Trust {
     }
 }
 
+fn first_leaf(file: Footer, column: usize) -> usize {
+    let leaves = file.metadata.file_metadata().schema_descr();
+    (0..leaves.num_columns()).take_while(|&leaf| leaves.get_column_root_idx(leaf) < column).count()
+}
+
 fn values_of(data_type: &DataType) -> &DataType {
     if let DataType::Dictionary(_, values) = data_type { values } else { data_type }
 }
 
 /// A column that the table casts, or that comes from a folder's name, is not what the statistics describe.
-fn trust(file: &ParquetFile, table: &Schema, name: &str) -> Trust {
-    let (Some((column, stored)), Ok(seen)) = (file.arrow_schema().column_with_name(name), table.field_with_name(name))
-    else {
+fn trust(file: Footer, table: &Schema, name: &str) -> Trust {
+    let (Some((column, stored)), Ok(seen)) = (file.schema.column_with_name(name), table.field_with_name(name)) else {
         return Trust::None;
     };
     let (stored, seen) = (values_of(stored.data_type()), values_of(seen.data_type()));
@@ -69,7 +73,8 @@ fn trust(file: &ParquetFile, table: &Schema, name: &str) -> Trust {
     if !is_alike || stored.is_nested() || *stored == DataType::Float16 {
         return Trust::None;
     }
-    let chunks = file.metadata().row_groups().iter().map(|group| trust_chunk(group.column(file.first_leaf(column))));
+    let leaf = first_leaf(file, column);
+    let chunks = file.metadata.row_groups().iter().map(|group| trust_chunk(group.column(leaf)));
     let best = if stored.is_floating() { Trust::Partly } else { Trust::Fully };
     chunks.fold(best, |least, trust| if trust < least { trust } else { least })
 }
@@ -91,8 +96,8 @@ fn keeps_order(filter: &Expr, schema: &DFSchema) -> bool {
 }
 
 /// Whether a filter on one column would pass none of the values that its statistics may leave out.
-fn ignores_the_unseen(filter: &Expr, file: &ParquetFile, name: &str, session: &dyn Session) -> Option<bool> {
-    let field = file.arrow_schema().field_with_name(name).ok()?.clone().with_nullable(true);
+fn ignores_the_unseen(filter: &Expr, file: Footer, name: &str, session: &dyn Session) -> Option<bool> {
+    let field = file.schema.field_with_name(name).ok()?.clone().with_nullable(true);
     // The two zeros come first. NaNs are ordered by their bits, so these are the least and greatest of each sign.
     let probes: ArrayRef = match values_of(field.data_type()) {
         DataType::Float32 => {
@@ -116,12 +121,12 @@ fn ignores_the_unseen(filter: &Expr, file: &ParquetFile, name: &str, session: &d
 
 /// Ascending ranges that hold every row for which all `filters` can be true, unless the statistics are of no use.
 pub(crate) fn surviving_rows(
-    file: &ParquetFile,
+    file: Footer,
     table: &Schema,
     filters: &[Expr],
     session: &dyn Session,
 ) -> Option<Vec<Range<usize>>> {
-    let (metadata, schema) = (file.metadata(), file.arrow_schema().clone());
+    let (metadata, schema) = (file.metadata, file.schema.clone());
     let logical = DFSchema::try_from(schema.clone()).ok()?;
     let (mut safe, mut doubtful) = (Vec::new(), BTreeMap::<String, Vec<Expr>>::new());
     for filter in filters.iter().filter(|filter| keeps_order(filter, &logical)) {

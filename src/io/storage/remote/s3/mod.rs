@@ -4,16 +4,16 @@ mod connector;
 mod profile;
 mod settings;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use object_store::aws::{AmazonS3, AmazonS3ConfigKey};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::{ClientConfigKey, ObjectMeta};
 
-use super::runtime::Process;
 use crate::Result;
 use crate::io::storage::unfinished::lock;
 use settings::Settings;
+use tokio::runtime::Handle;
 
 /// The store answers a copy, or the completion of an upload, only when it has moved all the bytes.
 const PATIENT_TIME: &str = "15m";
@@ -28,14 +28,14 @@ pub(crate) struct Client {
 
 impl Client {
     /// Connections are used again for as long as the settings stay the same.
-    pub(super) fn for_bucket(bucket: &str, process: &Process) -> Result<Arc<Self>> {
+    pub(super) fn for_bucket(bucket: &str, clients: &Mutex<Vec<Arc<Self>>>, runtime: &Handle) -> Result<Arc<Self>> {
         let settings = Settings::read()?;
-        let mut clients = lock(&process.clients);
+        let mut clients = lock(clients);
         clients.retain(|client| client.settings == settings);
         if let Some(known) = clients.iter().find(|client| client.bucket == bucket) {
             return Ok(known.clone());
         }
-        let connector = connector::Connector(process.runtime.handle().clone());
+        let connector = connector::Connector(runtime.clone());
         let usual = settings.builder()?.with_bucket_name(bucket).with_http_connector(connector);
         let patient = usual.clone().with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), PATIENT_TIME);
         let [store, patient] =
