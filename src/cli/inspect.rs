@@ -11,7 +11,7 @@ use super::engine::Resources;
 use super::failure::Result;
 use super::inputs::{Column, Reading};
 use super::output::{self, counted};
-use super::rows::{Block, Rows, Value};
+use super::rows::{Block, Rows, Scalar};
 use super::table;
 
 const HEADINGS: [&str; 9] = ["column", "type", "nulls", "shapes", "size", "density", "range", "mean", "notes"];
@@ -83,7 +83,7 @@ struct Elements {
     nulls: u64,
     nans: u64,
     sum: f64,
-    range: Option<(Value<'static>, Value<'static>)>,
+    range: Option<(Scalar<'static>, Scalar<'static>)>,
 }
 
 impl Summary {
@@ -181,14 +181,14 @@ impl Elements {
     }
 
     #[inline]
-    fn add_value(&mut self, value: Value, fill: Value) {
-        self.nonzero += u64::from(value != fill && value != Value::Null);
+    fn add_value(&mut self, value: Scalar, fill: Scalar) {
+        self.nonzero += u64::from(value != fill && value != Scalar::Null);
         let number = match value {
-            Value::Null => return self.nulls += 1,
-            Value::Float(float) if float.is_nan() => return self.nans += 1,
-            Value::Text(_) => return,
-            Value::Float(float) => Value::Float(float),
-            Value::Integer(integer) => Value::Integer(integer),
+            Scalar::Null => return self.nulls += 1,
+            Scalar::Float(float) if float.is_nan() => return self.nans += 1,
+            Scalar::Text(_) => return,
+            Scalar::Float(float) => Scalar::Float(float),
+            Scalar::Integer(integer) => Scalar::Integer(integer),
         };
         self.sum += number.number().unwrap_or(0.0);
         let (least, greatest) = self.range.get_or_insert((number, number));

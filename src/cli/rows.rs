@@ -12,14 +12,14 @@ use super::failure::Result;
 
 /// An element of any type, without loss. Booleans are 0 and 1.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Value<'a> {
+pub enum Scalar<'a> {
     Null,
     Integer(i128),
     Float(f64),
     Text(&'a [u8]),
 }
 
-impl Value<'_> {
+impl Scalar<'_> {
     pub fn number(self) -> Option<f64> {
         match self {
             // Converting from 64 bits is one instruction, and from 128 a call.
@@ -39,7 +39,7 @@ impl Value<'_> {
     }
 }
 
-impl fmt::Display for Value<'_> {
+impl fmt::Display for Scalar<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Null => f.write_str("null"),
@@ -72,13 +72,13 @@ impl Values {
     }
 
     #[inline]
-    fn get(&self, position: usize) -> Value<'_> {
+    fn get(&self, position: usize) -> Scalar<'_> {
         match self {
-            Self::Signed(values) if values.is_valid(position) => Value::Integer(values.value(position).into()),
-            Self::Unsigned(values) if values.is_valid(position) => Value::Integer(values.value(position).into()),
-            Self::Floats(values) if values.is_valid(position) => Value::Float(values.value(position)),
-            Self::Texts(values) if values.is_valid(position) => Value::Text(values.value(position)),
-            _ => Value::Null,
+            Self::Signed(values) if values.is_valid(position) => Scalar::Integer(values.value(position).into()),
+            Self::Unsigned(values) if values.is_valid(position) => Scalar::Integer(values.value(position).into()),
+            Self::Floats(values) if values.is_valid(position) => Scalar::Float(values.value(position)),
+            Self::Texts(values) if values.is_valid(position) => Scalar::Text(values.value(position)),
+            _ => Scalar::Null,
         }
     }
 }
@@ -204,16 +204,16 @@ impl<'a> Block<'a> {
     }
 
     /// What stands where a sparse block stores nothing.
-    pub fn fill(&self) -> Value<'a> {
+    pub fn fill(&self) -> Scalar<'a> {
         match self.values {
-            Values::Texts(_) => Value::Text(b""),
-            Values::Floats(_) => Value::Float(0.0),
-            Values::Signed(_) | Values::Unsigned(_) => Value::Integer(0),
+            Values::Texts(_) => Scalar::Text(b""),
+            Values::Floats(_) => Scalar::Float(0.0),
+            Values::Signed(_) | Values::Unsigned(_) => Scalar::Integer(0),
         }
     }
 
     /// The stored elements with their flat indices, in ascending order.
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = (usize, Value<'a>)> + use<'a> {
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = (usize, Scalar<'a>)> + use<'a> {
         let (values, indices, first) = (self.values, self.indices, self.positions.start);
         self.positions.clone().map(move |position| {
             (indices.map_or(position - first, |(indices, start)| indices[position] - start), values.get(position))

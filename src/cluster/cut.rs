@@ -29,7 +29,7 @@ use super::step::Step;
 use super::task::Ticket;
 use crate::sql::exec::in_order::InOrder;
 use crate::sql::exec::operator::{Operator, Plan, with_inputs};
-use crate::sql::exec::per_batch::Relay;
+use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::exec::scan::Scan;
 use crate::sql::exec::shuffle::{Arrange, Scatter, ShuffleInside};
 use crate::sql::optimizer::keep_order::{is_row_by_row, is_whole};
@@ -93,7 +93,7 @@ fn over(plan: &Plan, mut inputs: Vec<Piece>) -> Result<Piece> {
         if keeps_rows(plan) {
             return Ok(Piece { plan: with_inputs(plan.clone(), vec![input.plan.clone()])?, ..inputs.remove(0) });
         }
-        if !is_whole(plan) || (is_row_by_row(plan) && plan.fetch().is_none() && !plan.is::<Operator<Relay>>()) {
+        if !is_whole(plan) || (is_row_by_row(plan) && plan.fetch().is_none() && !plan.is::<Operator<PerBatch>>()) {
             return joined(plan, input.tickets.clone(), inputs);
         }
     }
@@ -127,7 +127,7 @@ fn keeps_rows(plan: &Plan) -> bool {
     plan.is::<ProjectionExec>()
         || plan.is::<CooperativeExec>()
         || plan.is::<Operator<ShuffleInside>>()
-        || plan.downcast_ref::<Operator<Relay>>().is_some_and(|relay| !matches!(relay.stage, Relay::AtMost(_)))
+        || plan.downcast_ref::<Operator<PerBatch>>().is_some_and(|step| !matches!(step.stage, PerBatch::AtMost(_)))
 }
 
 /// Whether a partition of the result needs only the same partition of each input.

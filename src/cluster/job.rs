@@ -26,7 +26,7 @@ use super::piece::Piece;
 use super::task::read_notes;
 use crate::Error;
 use crate::sql::exec::operator::{Operator, Plan, with_config};
-use crate::sql::exec::per_batch::Relay;
+use crate::sql::exec::per_batch::PerBatch;
 
 /// What one task should read.
 const TASK_BYTES: usize = 256 << 20;
@@ -48,7 +48,9 @@ impl Job {
     pub(super) fn new(cluster: Cluster, plan: &Plan, context: &TaskContext) -> Result<Self> {
         let mut batch_rows = context.session_config().batch_size();
         plan.apply(|node| {
-            if let Some(&Relay::BatchRows(rows)) = node.downcast_ref::<Operator<Relay>>().map(|relay| &relay.stage) {
+            if let Some(&PerBatch::BatchRows(rows)) =
+                node.downcast_ref::<Operator<PerBatch>>().map(|relay| &relay.stage)
+            {
                 batch_rows = batch_rows.min(rows);
             }
             Ok(TreeNodeRecursion::Continue)

@@ -25,7 +25,7 @@ use super::task::note_schema;
 use crate::io::{Delivery, Prepared, SharedFolder};
 use crate::sql::catalog::sources::plan_columns;
 use crate::sql::exec::operator::{Operator, Plan};
-use crate::sql::exec::per_batch::Relay;
+use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::exec::scan::Scan;
 use crate::sql::exec::shuffle::dealer::{Dealer, Dealing};
 use crate::sql::exec::shuffle::lost_or_doubled;
@@ -81,7 +81,7 @@ async fn scan(state: &SessionState, table: &Arc<dyn TableProvider>, columns: &[u
         Ok(TreeNodeRecursion::Continue)
     })?;
     let batch_rows = (COALESCED_BYTES / row_bytes).clamp(1, state.config().batch_size());
-    Ok(Operator::plan(Relay::BatchRows(batch_rows), plan.schema(), vec![plan]))
+    Ok(Operator::plan(PerBatch::BatchRows(batch_rows), plan.schema(), vec![plan]))
 }
 
 impl Job {

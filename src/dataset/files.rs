@@ -22,8 +22,10 @@ impl Files {
         let mut starts = vec![0usize];
         for file in table.files() {
             let advice = "a dataset needs to know its rows without reading them; convert the file to Parquet";
-            let rows =
-                file.source.rows().ok_or_else(|| error!(Format, "{advice}").in_place(file.stored.path().display()))?;
+            let rows = file
+                .source
+                .rows()
+                .ok_or_else(|| error!(Format, "{advice}").in_place(file.input_file.path().display()))?;
             let end = starts[starts.len() - 1].checked_add(rows).filter(|&end| i64::try_from(end).is_ok());
             starts.push(end.ok_or_else(|| error!(Limit, "the files claim more than {} rows", i64::MAX))?);
         }

@@ -6,9 +6,9 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StructArray};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema};
 
 use super::Bounds;
-use crate::array::interop::forms::respell_array;
+use crate::array::interop::forms::array_in_form;
 use crate::io::batches::conform::batch_of;
-use crate::types::field::{Form, is_declared, respell};
+use crate::types::field::{Form, field_in_form, is_declared};
 use crate::types::metadata;
 use crate::types::metadata::LABELS;
 use crate::{Index, IndexItem, Result, TensorArray, compute, label_names};
@@ -127,8 +127,8 @@ impl Selection {
         }
         let names = if self.with_label_names { label_names(field)? } else { None };
         if self.indices.is_empty() && names.is_none() {
-            let standard = respell(field, Form::Standard)?;
-            let array = respell_array(array, field, standard.data_type(), Form::Standard)?;
+            let standard = field_in_form(field, Form::Standard)?;
+            let array = array_in_form(array, field, standard.data_type(), Form::Standard)?;
             return Ok((standard, array));
         }
         let (mut tensors, mut kept) = (TensorArray::try_new(field, array)?, metadata::others(field));

@@ -4,11 +4,11 @@ use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::{Field, FieldRef};
 
 use super::{Argument, Body, Call, Prepared, find};
-use crate::array::interop::forms::respell_array;
+use crate::array::interop::forms::array_in_form;
 use crate::compute::reduce::across_rows::Across;
 use crate::compute::{concat_rows, reduce_rows, stack_rows};
 use crate::error::named;
-use crate::types::field::{Form, respell};
+use crate::types::field::{Form, field_in_form};
 use crate::{Result, TensorArray};
 
 /// An argument of [`call`].
@@ -49,8 +49,8 @@ pub fn call(name: &str, operands: impl IntoIterator<Item = Operand>) -> Result<(
     let call = Call { arguments, rows: Some(rows), prepared: &Prepared::default() };
     let Body::Aggregate(body) = spec.body else {
         let (tagged, array) = spec.call(&call)?;
-        let standard = respell(&tagged, Form::Standard)?;
-        return respell_array(&array, &tagged, standard.data_type(), Form::Standard).map(|array| (standard, array));
+        let standard = field_in_form(&tagged, Form::Standard)?;
+        return array_in_form(&array, &tagged, standard.data_type(), Form::Standard).map(|array| (standard, array));
     };
     named(spec.name, || {
         spec.check_count(call.len())?;

@@ -4,25 +4,25 @@ use std::sync::Arc;
 
 use super::batches::source::Source;
 use super::guard::attempt;
-use super::storage::input_file::StoredFile;
+use super::storage::input_file::InputFile;
 use crate::Result;
 
 /// One file of a table.
 #[derive(Clone, Debug)]
 pub(crate) struct TableFile {
-    pub stored: StoredFile,
+    pub input_file: InputFile,
     pub source: Arc<dyn Source>,
 }
 
 impl TableFile {
     /// Runs `work`, so that its errors and panics become errors that name this file.
     pub(crate) fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        attempt(self.stored.path(), work)
+        attempt(self.input_file.path(), work)
     }
 
     /// Like [`attempt`](Self::attempt), for work whose outcome means nothing if the file was rewritten meanwhile.
     pub(super) fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let outcome = self.attempt(work);
-        self.attempt(|| self.stored.check_unchanged()).and(outcome)
+        self.attempt(|| self.input_file.check_unchanged()).and(outcome)
     }
 }

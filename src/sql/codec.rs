@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::exec::in_order::InOrder;
 use super::exec::operator::{Operator, Plan, Stage};
 use super::exec::pack::Pack;
-use super::exec::per_batch::Relay;
+use super::exec::per_batch::PerBatch;
 use super::exec::scan::Scan;
 use super::exec::shuffle::{Arrange, Scatter, ShuffleInside};
 use super::exec::windows::ByPartitions;
@@ -23,7 +23,7 @@ use super::exec::write::Write;
 use super::guard::inherited::Touch;
 use super::udf::convert::Convert;
 use super::udf::scalar::TensorFunction;
-use super::udf::to_form::Respell;
+use super::udf::to_form::ToForm;
 use crate::functions;
 use crate::types::field::Form;
 
@@ -73,7 +73,7 @@ impl Codec {
         let own = [
             Coding::of::<Scan>(),
             Coding::of::<InOrder>(),
-            Coding::of::<Relay>(),
+            Coding::of::<PerBatch>(),
             Coding::of::<Write>(),
             Coding::of::<Scatter>(),
             Coding::of::<Arrange>(),
@@ -131,7 +131,7 @@ impl PhysicalExtensionCodec for Codec {
     fn try_decode_udf(&self, name: &str, buffer: &[u8]) -> Result<Arc<ScalarUDF>> {
         // These are in no registry, from where errors would suggest them to users.
         let internal =
-            [Respell::udf(Form::Tagged), Respell::udf(Form::Standard), Convert::udf(false), Convert::udf(true)];
+            [ToForm::udf(Form::Tagged), ToForm::udf(Form::Standard), Convert::udf(false), Convert::udf(true)];
         if let Some(found) = internal.into_iter().chain(Touch::ALL.map(Touch::udf)).find(|udf| udf.name() == name) {
             return Ok(found.into());
         }

@@ -17,20 +17,20 @@ pub(crate) enum Form {
     Tagged,
 }
 
-/// A tensor type as its field stores it, before any permutation is applied.
+/// A tensor type as its field declares it, before any permutation is applied.
 #[derive(Debug)]
-pub(crate) struct Stored {
+pub(crate) struct Declaration {
     /// What the storage looks like. A variable-shape column can have sizes that are all known.
     pub layout: Layout,
     pub physical: TensorType,
     pub permutation: Option<Shape>,
 }
 
-impl Stored {
+impl Declaration {
     pub(crate) fn read(field: &Field) -> Result<Self> {
         let data_type = field.data_type();
-        if let Some(stored) = Self::from_tag(data_type) {
-            return Ok(stored);
+        if let Some(declared) = Self::from_tag(data_type) {
+            return Ok(declared);
         }
         let Some(layout) = metadata::declared_layout(field).filter(|&layout| layout != Layout::Ragged) else {
             let physical = of_plain_storage(data_type, 0)?;
@@ -39,7 +39,7 @@ impl Stored {
         let metadata = metadata::read(field)?;
         let dims = match (layout, metadata.shape, metadata.uniform_shape) {
             (Layout::Variable, _, Some(uniform)) => uniform.into(),
-            (Layout::Variable, _, None) => Dims::from_elem(None, stored_rank(data_type)?),
+            (Layout::Variable, _, None) => Dims::from_elem(None, rank_in_storage(data_type)?),
             (_, Some(shape), _) => shape.into(),
             _ => bail!(Format, "the tensor metadata has no shape"),
         };
@@ -74,7 +74,7 @@ fn member<'a>(data_type: &'a DataType, name: &str) -> Option<&'a DataType> {
     members.find(name).map(|(_, member)| member.data_type())
 }
 
-fn stored_rank(data_type: &DataType) -> Result<usize> {
+fn rank_in_storage(data_type: &DataType) -> Result<usize> {
     match member(data_type, "shape") {
         Some(DataType::FixedSizeList(size, rank)) if size.data_type().is_integer() => {
             shape::check_rank(*rank as usize).map(|()| *rank as usize)
@@ -92,17 +92,17 @@ fn of_declared_storage(declared: Tag, data_type: &DataType) -> Result<TensorType
         Layout::Sparse => {
             let values = member(data_type, "values");
             let found = TensorType::sparse(elements(values)?, &dims)?;
-            let has_shapes = !dims.contains(&None) || stored_rank(data_type)? == dims.len();
+            let has_shapes = !dims.contains(&None) || rank_in_storage(data_type)? == dims.len();
             let fits = has_shapes && elements(member(data_type, "indices"))?.is_integer();
             (found.with_large_offsets(matches!(values, Some(DataType::LargeList(_)))), fits)
         }
         Layout::Variable => {
-            (TensorType::dense(elements(member(data_type, "data"))?, &dims)?, stored_rank(data_type)? == dims.len())
+            (TensorType::dense(elements(member(data_type, "data"))?, &dims)?, rank_in_storage(data_type)? == dims.len())
         }
         _ => {
             let found = TensorType::dense(elements(Some(data_type))?, &dims)?;
-            let stored_size = if let DataType::FixedSizeList(_, size) = data_type { *size as usize } else { 0 };
-            let fits = found.size() == Some(stored_size);
+            let list_size = if let DataType::FixedSizeList(_, size) = data_type { *size as usize } else { 0 };
+            let fits = found.size() == Some(list_size);
             (found, fits)
         }
     };
@@ -135,7 +135,7 @@ fn of_plain_storage(data_type: &DataType, depth: usize) -> Result<TensorType> {
 
 /// Whether a field says that it holds tensors, as opposed to merely being usable as one.
 pub(crate) fn is_declared(field: &Field) -> bool {
-    metadata::declared_layout(field).is_some() || Stored::from_tag(field.data_type()).is_some()
+    metadata::declared_layout(field).is_some() || Declaration::from_tag(field.data_type()).is_some()
 }
 
 pub(crate) fn item(data_type: DataType) -> FieldRef {
@@ -145,7 +145,7 @@ pub(crate) fn item(data_type: DataType) -> FieldRef {
 impl TensorType {
     /// The type of a column: a tensor extension type, nested lists, or plain values, which have rank 0.
     pub fn from_field(field: &Field) -> Result<Self> {
-        Stored::read(field)?.logical()
+        Declaration::read(field)?.logical()
     }
 
     /// A nullable field that stores this type in the standard way. Rank 0 gives a plain value.
@@ -195,7 +195,7 @@ impl TensorType {
 }
 
 /// The field with every declared tensor in it, at any depth, spelt in `form`.
-pub(crate) fn respell(field: &Field, form: Form) -> Result<Field> {
+pub(crate) fn field_in_form(field: &Field, form: Form) -> Result<Field> {
     if is_declared(field) {
         let spelt = TensorType::from_field(field)?.field_in(Some(form), field.name());
         let mut metadata = metadata::others(field);
@@ -203,7 +203,7 @@ pub(crate) fn respell(field: &Field, form: Form) -> Result<Field> {
         return Ok(spelt.with_metadata(metadata).with_nullable(field.is_nullable()));
     }
     let child = |child: &FieldRef| {
-        let spelt = respell(child, form)?;
+        let spelt = field_in_form(child, form)?;
         Ok::<_, crate::Error>(Arc::new(if tag::read(child.name()).is_some() { spelt.with_name("item") } else { spelt }))
     };
     let data_type = match field.data_type() {
@@ -212,7 +212,7 @@ pub(crate) fn respell(field: &Field, form: Form) -> Result<Field> {
         DataType::FixedSizeList(inner, size) => DataType::FixedSizeList(child(inner)?, *size),
         DataType::Map(entries, sorted) => DataType::Map(child(entries)?, *sorted),
         DataType::Struct(members) => {
-            DataType::Struct(members.iter().map(|member| respell(member, form)).collect::<Result<_>>()?)
+            DataType::Struct(members.iter().map(|member| field_in_form(member, form)).collect::<Result<_>>()?)
         }
         other => other.clone(),
     };

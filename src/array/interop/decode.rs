@@ -9,7 +9,7 @@ use crate::array::values::cast::{to_dtype, without_nulls};
 use crate::array::values::gather::Gather;
 use crate::array::values::strided::{Stride, Strides};
 use crate::array::{Body, Frame, Indices, Offsets, TensorArray};
-use crate::types::field::{Stored, is_shapeless};
+use crate::types::field::{Declaration, is_shapeless};
 use crate::types::tag::list_child;
 use crate::types::{Shown, shape};
 use crate::{DType, Layout, Result, TensorType};
@@ -24,17 +24,17 @@ impl TensorArray {
     pub fn try_new(field: &Field, array: &dyn Array) -> Result<Self> {
         let (declared, found) = (field.data_type(), array.data_type());
         ensure!(declared.equals_datatype(found), Type, "the field says {declared}, but the array is {found}");
-        let stored = Stored::read(field)?;
-        let (ty, array) = (stored.physical.clone(), make_array(array.to_data()));
-        let column = match stored.layout {
+        let declared = Declaration::read(field)?;
+        let (ty, array) = (declared.physical.clone(), make_array(array.to_data()));
+        let column = match declared.layout {
             Layout::Variable => variable(ty, array.as_struct())?,
             Layout::Sparse => sparse(ty, array.as_struct())?,
             Layout::Fixed if !crate::types::field::is_declared(field) => plain(&array, ty)?,
             Layout::Fixed => fixed(ty, &array)?,
             Layout::Ragged => plain(&array, ty)?,
         };
-        match &stored.permutation {
-            Some(order) => permute(&column, order, stored.logical()?),
+        match &declared.permutation {
+            Some(order) => permute(&column, order, declared.logical()?),
             None => Ok(column),
         }
     }

@@ -12,10 +12,10 @@ use crate::array::TensorArray;
 use crate::types::field::{Form, is_declared};
 use crate::types::tag::list_child;
 
-/// `array`, which has field `from`, as the field `to` that [`respell`](crate::types::field::respell) made of it.
+/// `array`, which has field `from`, as the field `to` that [`field_in_form`](crate::types::field::field_in_form) made of it.
 ///
 /// Declared tensors are checked and made canonical on the way, even when the two fields are the same.
-pub(crate) fn respell_array(array: &ArrayRef, from: &Field, to: &DataType, form: Form) -> Result<ArrayRef> {
+pub(crate) fn array_in_form(array: &ArrayRef, from: &Field, to: &DataType, form: Form) -> Result<ArrayRef> {
     if is_declared(from) {
         return TensorArray::try_new(from, array)?.encode(Some(form));
     }
@@ -28,7 +28,7 @@ pub(crate) fn respell_array(array: &ArrayRef, from: &Field, to: &DataType, form:
             // Flattening hides whatever lies beneath a null struct from the checks.
             let members = array.as_struct().flatten().1;
             let members = members.iter().zip(before).zip(after).map(|((member, from), to)| {
-                respell_array(member, from, to.data_type(), form).map_err(|error| error.in_place(from.name()))
+                array_in_form(member, from, to.data_type(), form).map_err(|error| error.in_place(from.name()))
             });
             Arc::new(StructArray::try_new_with_length(
                 after.clone(),
@@ -38,18 +38,18 @@ pub(crate) fn respell_array(array: &ArrayRef, from: &Field, to: &DataType, form:
             )?)
         }
         (DataType::FixedSizeList(before, size), DataType::FixedSizeList(after, _)) => {
-            let items = respell_array(array.as_fixed_size_list().values(), before, after.data_type(), form)?;
+            let items = array_in_form(array.as_fixed_size_list().values(), before, after.data_type(), form)?;
             Arc::new(FixedSizeListArray::try_new_with_length(after.clone(), *size, items, nulls, array.len())?)
         }
         (DataType::List(before), DataType::List(after)) | (DataType::LargeList(before), DataType::LargeList(after)) => {
             let (offsets, items) = split_list(array, nulls.as_ref())?;
-            let items = respell_array(&items, before, after.data_type(), form);
+            let items = array_in_form(&items, before, after.data_type(), form);
             list(to, &offsets, items.map_err(|error| error.map_row(|item| offsets.row_of(item)))?, nulls)?
         }
         (DataType::Map(before, _), DataType::Map(after, sorted)) => {
             let map = array.as_map();
             let entries =
-                respell_array(&(Arc::new(map.entries().clone()) as ArrayRef), before, after.data_type(), form)?;
+                array_in_form(&(Arc::new(map.entries().clone()) as ArrayRef), before, after.data_type(), form)?;
             Arc::new(MapArray::try_new(
                 after.clone(),
                 map.offsets().clone(),

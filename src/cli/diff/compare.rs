@@ -8,7 +8,7 @@ use tensorcol::{DType, TensorArray, TensorType};
 
 use crate::cli::failure::Result;
 use crate::cli::inputs::{list_item, list_row, struct_members};
-use crate::cli::rows::{Block, Node, Rows, Value};
+use crate::cli::rows::{Block, Node, Rows, Scalar};
 
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
@@ -144,7 +144,7 @@ impl Elements<'_> {
 
     /// Merges the stored entries, so that what neither side stores costs nothing.
     fn in_blocks(&self, [a, b]: [&Block; 2]) -> Option<Difference> {
-        let differ = |flat, values: [Value; 2]| {
+        let differ = |flat, values: [Scalar; 2]| {
             let values = [self.narrow(values[0], 0), self.narrow(values[1], 1)];
             let describe = || [0, 1].map(|side| self.show(values[side], side));
             (!self.are_close(values))
@@ -167,24 +167,24 @@ impl Elements<'_> {
         }
     }
 
-    fn narrow<'v>(&self, value: Value<'v>, side: usize) -> Value<'v> {
+    fn narrow<'v>(&self, value: Scalar<'v>, side: usize) -> Scalar<'v> {
         let narrowed = match (value, self.read_as[side]) {
-            (Value::Float(float), DType::Float32) => f64::from(float as f32),
-            (Value::Float(float), DType::Float16) => f16::from_f64(float).to_f64(),
+            (Scalar::Float(float), DType::Float32) => f64::from(float as f32),
+            (Scalar::Float(float), DType::Float16) => f16::from_f64(float).to_f64(),
             _ => return value,
         };
-        if narrowed.is_finite() { Value::Float(narrowed) } else { value }
+        if narrowed.is_finite() { Scalar::Float(narrowed) } else { value }
     }
 
-    fn are_close(&self, [a, b]: [Value; 2]) -> bool {
+    fn are_close(&self, [a, b]: [Scalar; 2]) -> bool {
         let (Some(x), Some(y)) = (a.number(), b.number()) else { return a == b };
         if !x.is_finite() || !y.is_finite() {
             return x == y || (x.is_nan() && y.is_nan());
         }
         // Large integers that differ can round to the same float.
         let whole = |value| match value {
-            Value::Integer(integer) => Some(integer),
-            Value::Float(float) if float.abs() < 1e30 && float.fract() == 0.0 => Some(float as i128),
+            Scalar::Integer(integer) => Some(integer),
+            Scalar::Float(float) if float.abs() < 1e30 && float.fract() == 0.0 => Some(float as i128),
             _ => None,
         };
         let gap = whole(a).zip(whole(b)).map_or((x - y).abs(), |(a, b)| a.abs_diff(b) as f64);
@@ -192,7 +192,7 @@ impl Elements<'_> {
     }
 
     /// Floats of two widths get all their digits, or 0.1 would seem to differ from 0.1.
-    fn show(&self, value: Value, side: usize) -> String {
+    fn show(&self, value: Scalar, side: usize) -> String {
         let is_mixed = self.read_as[0] != self.read_as[1] && self.read_as[side].is_float();
         if is_mixed { value.to_string() } else { value.shown_as(self.read_as[side]) }
     }
@@ -207,14 +207,14 @@ impl Elements<'_> {
     }
 }
 
-fn only_value<'a>(block: &Block<'a>) -> Value<'a> {
+fn only_value<'a>(block: &Block<'a>) -> Scalar<'a> {
     block.entries().next().map_or(block.fill(), |entry| entry.1)
 }
 
 /// A null element is a null item in a list, and a null value in a block.
 fn is_null(node: &Node) -> bool {
     match node {
-        Node::Block(block) => block.shape.is_empty() && only_value(block) == Value::Null,
+        Node::Block(block) => block.shape.is_empty() && only_value(block) == Scalar::Null,
         other => matches!(other, Node::Null),
     }
 }

@@ -6,8 +6,8 @@ use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef};
 
 use super::retype::{replace_leaves, retype, strict_cast};
-use crate::array::interop::forms::respell_array;
-use crate::types::field::{Form, is_declared, respell};
+use crate::array::interop::forms::array_in_form;
+use crate::types::field::{Form, field_in_form, is_declared};
 use crate::{Result, TensorType, label_names};
 
 /// Columns that can hold both `expected` and `found`, which pair by position. Both have standard fields.
@@ -145,13 +145,14 @@ pub(crate) struct Conformer {
 
 impl Conformer {
     pub(crate) fn new<'a>(from: impl IntoIterator<Item = &'a Field>, schema: SchemaRef, form: Form) -> Result<Self> {
-        let incoming = from.into_iter().map(|field| Ok((field.clone(), respell(field, form)?.data_type().clone())));
+        let incoming =
+            from.into_iter().map(|field| Ok((field.clone(), field_in_form(field, form)?.data_type().clone())));
         Ok(Self { incoming: incoming.collect::<Result<_>>()?, schema, form })
     }
 
     pub(crate) fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         let convert = |column: &ArrayRef, (from, spelt): &(Field, DataType), to: &Field| {
-            let column = respell_array(column, from, spelt, self.form)?;
+            let column = array_in_form(column, from, spelt, self.form)?;
             retype(&column, to.data_type(), &strict_cast)
         };
         let columns = batch.columns().iter().zip(&self.incoming).zip(self.schema.fields());
@@ -169,9 +170,9 @@ pub(crate) fn batch_of(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) 
 }
 
 /// Every field spelt in `form`, with dictionaries that can hold the values of all batches.
-pub(crate) fn respell_all(fields: &Fields, form: Form) -> Result<Fields> {
+pub(crate) fn fields_in_form(fields: &Fields, form: Form) -> Result<Fields> {
     let spell = |field: &FieldRef| {
-        let spelt = respell(field, form).map_err(|error| error.in_column(field.name()))?;
+        let spelt = field_in_form(field, form).map_err(|error| error.in_column(field.name()))?;
         Ok(replace_dictionaries(&spelt, roomy_dictionary))
     };
     fields.iter().map(spell).collect()

@@ -14,23 +14,23 @@ use crate::Result;
 /// Where a column comes from.
 #[derive(Clone, Debug)]
 pub(crate) enum Origin {
-    Stored(usize),
+    InFile(usize),
     /// The one value of all rows.
     Constant(FieldRef, ArrayRef),
     Null(FieldRef),
 }
 
 pub(crate) fn rearranged(file: Arc<dyn Source>, origins: Vec<Origin>) -> Arc<dyn Source> {
-    let stored = file.schema();
-    let is_in_place = |(place, origin): (usize, &Origin)| matches!(origin, Origin::Stored(column) if *column == place);
-    if origins.len() == stored.fields().len() && origins.iter().enumerate().all(is_in_place) {
+    let in_file = file.schema();
+    let is_in_place = |(place, origin): (usize, &Origin)| matches!(origin, Origin::InFile(column) if *column == place);
+    if origins.len() == in_file.fields().len() && origins.iter().enumerate().all(is_in_place) {
         return file;
     }
     let field = |origin: &Origin| match origin {
-        Origin::Stored(column) => stored.fields()[*column].clone(),
+        Origin::InFile(column) => in_file.fields()[*column].clone(),
         Origin::Constant(field, _) | Origin::Null(field) => field.clone(),
     };
-    let schema = Schema::new_with_metadata(origins.iter().map(field).collect::<Fields>(), stored.metadata().clone());
+    let schema = Schema::new_with_metadata(origins.iter().map(field).collect::<Fields>(), in_file.metadata().clone());
     Arc::new(Rearranged { file, schema: schema.into(), origins: origins.into() })
 }
 
@@ -42,17 +42,17 @@ struct Rearranged {
 }
 
 impl Rearranged {
-    fn stored(&self, columns: &[usize]) -> Vec<usize> {
-        let stored = |&column: &usize| if let Origin::Stored(at) = self.origins[column] { Some(at) } else { None };
-        columns.iter().filter_map(stored).collect()
+    fn in_file(&self, columns: &[usize]) -> Vec<usize> {
+        let in_file = |&column: &usize| if let Origin::InFile(at) = self.origins[column] { Some(at) } else { None };
+        columns.iter().filter_map(in_file).collect()
     }
 
     /// `columns`, given a batch of those that are stored.
-    fn complete(&self, columns: &[usize], stored: &RecordBatch) -> Result<RecordBatch> {
-        let (rows, mut arrays) = (stored.num_rows(), stored.columns().to_vec());
+    fn complete(&self, columns: &[usize], in_file: &RecordBatch) -> Result<RecordBatch> {
+        let (rows, mut arrays) = (in_file.num_rows(), in_file.columns().to_vec());
         for (place, &column) in columns.iter().enumerate() {
             match &self.origins[column] {
-                Origin::Stored(_) => {}
+                Origin::InFile(_) => {}
                 Origin::Constant(_, value) => {
                     arrays.insert(place, take(value.as_ref(), &UInt32Array::from(vec![0; rows]), None)?)
                 }
@@ -73,21 +73,21 @@ impl Source for Rearranged {
     }
 
     fn row_bytes(&self, columns: &[usize]) -> usize {
-        let stored = self.stored(columns);
-        self.file.row_bytes(&stored) + (columns.len() - stored.len()) * size_of::<i64>()
+        let in_file = self.in_file(columns);
+        self.file.row_bytes(&in_file) + (columns.len() - in_file.len()) * size_of::<i64>()
     }
 
     fn split(&self, columns: &[usize], bytes: usize) -> Result<Option<Vec<Range<usize>>>> {
-        self.file.split(&self.stored(columns), bytes)
+        self.file.split(&self.in_file(columns), bytes)
     }
 
     fn read(&self, columns: &[usize], rows: Option<Range<usize>>) -> Result<Batches> {
-        let (batches, this, columns) = (self.file.read(&self.stored(columns), rows)?, self.clone(), columns.to_vec());
-        Ok(convert_each(batches, 0, move |stored| this.complete(&columns, stored)))
+        let (batches, this, columns) = (self.file.read(&self.in_file(columns), rows)?, self.clone(), columns.to_vec());
+        Ok(convert_each(batches, 0, move |in_file| this.complete(&columns, in_file)))
     }
 
     fn take(&self, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
-        self.complete(columns, &self.file.take(&self.stored(columns), rows)?)
+        self.complete(columns, &self.file.take(&self.in_file(columns), rows)?)
     }
 
     fn footer(&self) -> Option<Footer<'_>> {

@@ -21,7 +21,7 @@ use crate::io::batches::retype::{retype, strict_cast};
 use crate::io::batches::source::{BATCH_BYTES, BATCH_ROWS, Batches, Sink, Source};
 use crate::io::batches::weight::rows_within;
 use crate::io::producers::{decode_arrow_schema, decode_footer};
-use crate::io::storage::input_file::{OpenFile, StoredFile};
+use crate::io::storage::input_file::{InputFile, OpenFile};
 use crate::io::storage::output_file::OutputFile;
 use crate::limits::{MAX_EXPANSION_BYTES, MAX_HEADER_BYTES};
 use crate::options::Options;
@@ -40,8 +40,8 @@ struct Input {
 }
 
 impl Input {
-    fn open(stored: &StoredFile) -> Result<Self> {
-        let file = stored.open()?;
+    fn open(input_file: &InputFile) -> Result<Self> {
+        let file = input_file.open()?;
         Ok(Self { len: file.len(), file })
     }
 
@@ -99,7 +99,7 @@ fn parse(header: &[u8]) -> Result<ipc::Message<'_>> {
 
 #[derive(Clone, Debug)]
 struct IpcFile {
-    stored: StoredFile,
+    input_file: InputFile,
     schema: SchemaRef,
     messages: Arc<[Message]>,
     rows: usize,
@@ -170,15 +170,20 @@ impl Contents {
 }
 
 /// Opens a file or a stream, whichever it is.
-pub(crate) fn open(stored: &StoredFile, options: &mut Options) -> Result<Arc<dyn Source>> {
+pub(crate) fn open(input_file: &InputFile, options: &mut Options) -> Result<Arc<dyn Source>> {
     let may_be_unfinished = options.flag("allow_unfinished")?;
-    let stored = if may_be_unfinished { stored.growing() } else { stored.clone() };
-    let (mut input, mut contents) = (Input::open(&stored)?, Contents::default());
+    let input_file = if may_be_unfinished { input_file.growing() } else { input_file.clone() };
+    let (mut input, mut contents) = (Input::open(&input_file)?, Contents::default());
     let schema = match input.read(&(0..input.len.min(MAGIC.len() as u64)))?.as_slice() {
         MAGIC => contents.of_file(&mut input)?,
         _ => contents.of_stream(&mut input, may_be_unfinished)?,
     };
-    Ok(Arc::new(IpcFile { stored, schema: Arc::new(schema), messages: contents.messages.into(), rows: contents.rows }))
+    Ok(Arc::new(IpcFile {
+        input_file,
+        schema: Arc::new(schema),
+        messages: contents.messages.into(),
+        rows: contents.rows,
+    }))
 }
 
 impl Source for IpcFile {
@@ -191,10 +196,10 @@ impl Source for IpcFile {
     }
 
     fn row_bytes(&self, columns: &[usize]) -> usize {
-        let stored = self.messages.iter().map(|message| message.body.end - message.body.start).sum::<u64>();
+        let bytes = self.messages.iter().map(|message| message.body.end - message.body.start).sum::<u64>();
         let share = |&column: &usize| fixed_bytes(self.schema.field(column).data_type());
         let known: Option<Vec<_>> = columns.iter().map(share).collect();
-        known.map_or(stored as usize / self.rows.max(1), |shares| shares.into_iter().fold(0, usize::saturating_add))
+        known.map_or(bytes as usize / self.rows.max(1), |shares| shares.into_iter().fold(0, usize::saturating_add))
     }
 
     fn split(&self, columns: &[usize], bytes: usize) -> Result<Option<Vec<Range<usize>>>> {
@@ -210,7 +215,7 @@ impl Source for IpcFile {
     }
 
     fn read(&self, columns: &[usize], rows: Option<Range<usize>>) -> Result<Batches> {
-        let (input, wanted) = (Input::open(&self.stored)?, rows.unwrap_or(0..self.rows));
+        let (input, wanted) = (Input::open(&self.input_file)?, rows.unwrap_or(0..self.rows));
         let reached = self.messages.iter().filter(|message| {
             message.rows.as_ref().is_none_or(|rows| rows.start < wanted.end && rows.end > wanted.start)
         });
@@ -251,11 +256,11 @@ impl Reader {
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         let messages = self.file.messages.clone();
         loop {
-            if let Some((stored, rows)) = self.pending.as_mut().filter(|pending| !pending.1.is_empty()) {
+            if let Some((batch, rows)) = self.pending.as_mut().filter(|pending| !pending.1.is_empty()) {
                 // Twice the aim, so that a batch written at the aim is not cut in two.
-                let count = rows_within(stored, rows.start, 2 * BATCH_BYTES).clamp(1, rows.len().min(BATCH_ROWS));
+                let count = rows_within(batch, rows.start, 2 * BATCH_BYTES).clamp(1, rows.len().min(BATCH_ROWS));
                 rows.start += count;
-                return copy_rows(stored, rows.start - count..rows.start).map(Some);
+                return copy_rows(batch, rows.start - count..rows.start).map(Some);
             }
             self.pending = None;
             let Some(message) = messages.get(self.next_message) else { return Ok(None) };

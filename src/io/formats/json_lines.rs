@@ -18,7 +18,7 @@ use crate::io::batches::source::{Sink, Source};
 use crate::io::codec::without_codec;
 use crate::io::producers::Declared;
 use crate::io::storage::compression::TextFile;
-use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::input_file::InputFile;
 use crate::io::storage::output_file::OutputFile;
 use crate::limits::{MAX_RANK, check_expansion};
 use crate::options::Options;
@@ -32,10 +32,10 @@ const DIGITS: DataType = DataType::LargeUtf8;
 static NULL: Json<'static> = Json::Null;
 
 /// Opens files of one table, which are typed together, as if they were one file.
-pub(crate) fn open_all(files: &[StoredFile], declared: Option<&Declared>) -> Result<Vec<Arc<dyn Source>>> {
+pub(crate) fn open_all(files: &[InputFile], declared: Option<&Declared>) -> Result<Vec<Arc<dyn Source>>> {
     let (mut inferred, mut keys) = (Inferred::default(), 0);
     let index =
-        |file: &StoredFile| scan(file, &mut inferred, &mut keys).map_err(|error| error.in_place(file.path().display()));
+        |file: &InputFile| scan(file, &mut inferred, &mut keys).map_err(|error| error.in_place(file.path().display()));
     let indices = files.iter().map(index).collect::<Result<Vec<_>>>()?;
     let (fields, bare) = inferred.columns().map_err(|error| error.in_place(files[0].path().display()))?;
     let wanted = declared.map(Declared::fields).transpose()?.unwrap_or_default();
@@ -51,11 +51,11 @@ pub(crate) fn open_all(files: &[StoredFile], declared: Option<&Declared>) -> Res
     let schema = Arc::new(Schema::new(fields.clone()));
     Ok(indices
         .into_iter()
-        .map(|index| index.into_source(schema.clone(), Rows { fields: fields.clone(), bare }))
+        .map(|index| index.into_source(schema.clone(), LineDecoder { fields: fields.clone(), bare }))
         .collect())
 }
 
-fn scan(file: &StoredFile, inferred: &mut Inferred, keys: &mut usize) -> Result<RowIndex> {
+fn scan(file: &InputFile, inferred: &mut Inferred, keys: &mut usize) -> Result<RowIndex> {
     let is_plain_json = without_codec(file.path()).extension().is_some_and(|found| found.eq_ignore_ascii_case("json"));
     let text = TextFile::open(file)?;
     let is_array = array::is_array(&text, is_plain_json)?;
@@ -81,13 +81,13 @@ pub(crate) fn create(file: OutputFile, schema: SchemaRef, _options: &mut Options
 }
 
 #[derive(Debug)]
-struct Rows {
+struct LineDecoder {
     fields: Fields,
     /// Whether each line is the value of the only column, without an object around it.
     bare: bool,
 }
 
-impl Decoder for Rows {
+impl Decoder for LineDecoder {
     fn decode(&self, rows: &[&str], columns: &[usize]) -> Result<Vec<ArrayRef>> {
         let trees = rows.iter().enumerate().map(|(row, text)| Json::parse(text).map_err(|error| error.at_row(row)));
         let trees = trees.collect::<Result<Vec<_>>>()?;

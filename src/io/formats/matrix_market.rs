@@ -14,14 +14,14 @@ use crate::array::text::json::elements::parse_float;
 use crate::io::batches::conform::batch_of;
 use crate::io::batches::source::{BATCH_BYTES, BATCH_ROWS, Batches, Source, rows_per_batch};
 use crate::io::storage::compression::TextFile;
-use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::input_file::InputFile;
 use crate::limits::check_expansion;
 use crate::options::Options;
 use crate::{DType, Indices, Number, Offsets, Result, TensorArray, TensorType};
 use header::{Header, Storage, Symmetry};
 pub(crate) use write::create;
 
-pub(crate) fn open(file: &StoredFile, _options: &mut Options) -> Result<Arc<dyn Source>> {
+pub(crate) fn open(file: &InputFile, _options: &mut Options) -> Result<Arc<dyn Source>> {
     let text = TextFile::open(file)?;
     let header = Header::read(&text)?;
     let schema = Arc::new(Schema::new(vec![header.row_type()?.to_field("tensor")]));

@@ -19,7 +19,7 @@ use arrow::datatypes::SchemaRef;
 use super::batches::source::{Sink, Source};
 use super::guard::attempt;
 use super::producers::Declared;
-use super::storage::input_file::StoredFile;
+use super::storage::input_file::InputFile;
 use super::storage::output_file::OutputFile;
 use super::{Format, parquet};
 use crate::Result;
@@ -32,11 +32,11 @@ impl Format {
     /// Opens files of one table, and names the file in an error. What text leaves unsaid is found from all together.
     pub(super) fn open_all(
         self,
-        files: &[StoredFile],
+        files: &[InputFile],
         declared: Option<&Declared>,
         options: &mut Options,
     ) -> Result<Vec<Arc<dyn Source>>> {
-        let open: fn(&StoredFile, &mut Options) -> Result<Arc<dyn Source>> = match self {
+        let open: fn(&InputFile, &mut Options) -> Result<Arc<dyn Source>> = match self {
             Self::Svmlight => return svmlight::open_all(files, options),
             Self::JsonLines => return json_lines::open_all(files, declared),
             Self::Csv | Self::Tsv => return csv::open_all(self, files, declared, options),
@@ -48,12 +48,12 @@ impl Format {
             Self::MatrixMarket => matrix_market::open,
         };
         let given = options.clone();
-        let open = |file: &StoredFile, options: &mut Options| attempt(file.path(), || open(file, options));
-        let open_later = |file: &StoredFile| open(file, &mut given.clone());
+        let open = |file: &InputFile, options: &mut Options| attempt(file.path(), || open(file, options));
+        let open_later = |file: &InputFile| open(file, &mut given.clone());
         let mut sources = vec![open(&files[0], options)?];
         for lot in files[1..].chunks(OPENED_AT_ONCE) {
             let opened: Vec<_> = std::thread::scope(|scope| {
-                let start = |file| StoredFile::is_remote(file).then(|| scope.spawn(move || open_later(file)));
+                let start = |file| InputFile::is_remote(file).then(|| scope.spawn(move || open_later(file)));
                 let threads: Vec<_> = lot.iter().map(start).collect();
                 let outcome = |(file, thread): (_, Option<ScopedJoinHandle<_>>)| match thread {
                     Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
@@ -66,7 +66,7 @@ impl Format {
         Ok(sources)
     }
 
-    pub(super) fn members(self, file: &StoredFile) -> Result<Vec<String>> {
+    pub(super) fn members(self, file: &InputFile) -> Result<Vec<String>> {
         match self {
             Self::Npz => npz::members(file),
             Self::Safetensors => safetensors::members(file),

@@ -14,7 +14,7 @@ use arrow::datatypes::SchemaRef;
 
 use crate::Result;
 use crate::io::batches::source::{Sink, Source};
-use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::input_file::InputFile;
 use crate::io::storage::output_file::OutputFile;
 use crate::options::Options;
 use column::{DenseColumn, Scratch};
@@ -23,10 +23,10 @@ use source::ArraySource;
 /// The column of a file that is one array.
 pub(super) const ONLY_COLUMN: &str = "tensor";
 
-pub(crate) fn open(stored: &StoredFile, _options: &mut Options) -> Result<Arc<dyn Source>> {
-    let mut file = stored.open()?;
+pub(crate) fn open(input_file: &InputFile, _options: &mut Options) -> Result<Arc<dyn Source>> {
+    let mut file = input_file.open()?;
     let length = file.len();
-    let array = header::read(&mut file, length, Arc::new(stored.clone()))?;
+    let array = header::read(&mut file, length, Arc::new(input_file.clone()))?;
     ArraySource::open(vec![(ONLY_COLUMN.into(), array)])
 }
 

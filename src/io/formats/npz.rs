@@ -13,12 +13,12 @@ use arrow::datatypes::SchemaRef;
 use super::npy::column::{DenseColumn, Scratch};
 use super::npy::source::ArraySource;
 use crate::io::batches::source::{Sink, Source};
-use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::input_file::InputFile;
 use crate::options::Options;
 use crate::{Layout, Result, TensorType};
 use archive::{Archive, ArchiveWriter, Compression};
 
-pub(crate) fn open(file: &StoredFile, options: &mut Options) -> Result<Arc<dyn Source>> {
+pub(crate) fn open(file: &InputFile, options: &mut Options) -> Result<Arc<dyn Source>> {
     let mut archive = Archive::open(file)?;
     let member = options.text("member");
     if member.is_none()
@@ -31,7 +31,7 @@ pub(crate) fn open(file: &StoredFile, options: &mut Options) -> Result<Arc<dyn S
 }
 
 /// The names of the arrays in file order, or none for a SciPy matrix.
-pub(crate) fn members(file: &StoredFile) -> Result<Vec<String>> {
+pub(crate) fn members(file: &InputFile) -> Result<Vec<String>> {
     let mut archive = Archive::open(file)?;
     Ok(if scipy_source::open(&mut archive)?.is_some() { Vec::new() } else { archive.names().to_vec() })
 }

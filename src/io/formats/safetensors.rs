@@ -16,7 +16,7 @@ use super::npy::column::{DenseColumn, Scratch};
 use super::npy::encoding::{Encoding, Widening};
 use super::npy::source::ArraySource;
 use crate::io::batches::source::{Sink, Source};
-use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::input_file::InputFile;
 use crate::io::storage::output_file::OutputFile;
 use crate::options::Options;
 use crate::{DType, Result};
@@ -42,8 +42,8 @@ const DTYPES: [(Dtype, DType); 12] = [
 ];
 
 /// The names and places of the tensors, in the order of the header, and where their data starts.
-fn read_header(stored: &StoredFile) -> Result<(Vec<String>, Vec<TensorInfo>, u64)> {
-    let mut file = stored.open()?;
+fn read_header(input_file: &InputFile) -> Result<(Vec<String>, Vec<TensorInfo>, u64)> {
+    let mut file = input_file.open()?;
     let length = file.len();
     let mut claimed = [0; LENGTH_BYTES];
     file.read_exact(&mut claimed)?;
@@ -70,13 +70,13 @@ fn read_header(stored: &StoredFile) -> Result<(Vec<String>, Vec<TensorInfo>, u64
 }
 
 /// The names of the tensors, in the order of the header.
-pub(crate) fn members(stored: &StoredFile) -> Result<Vec<String>> {
-    read_header(stored).map(|(names, ..)| names)
+pub(crate) fn members(input_file: &InputFile) -> Result<Vec<String>> {
+    read_header(input_file).map(|(names, ..)| names)
 }
 
-pub(crate) fn open(stored: &StoredFile, options: &mut Options) -> Result<Arc<dyn Source>> {
-    let (names, tensors, start) = read_header(stored)?;
-    let storage = Arc::new(stored.clone());
+pub(crate) fn open(input_file: &InputFile, options: &mut Options) -> Result<Arc<dyn Source>> {
+    let (names, tensors, start) = read_header(input_file)?;
+    let storage = Arc::new(input_file.clone());
     ArraySource::open_members(&names, options.text("member").as_deref(), |place| {
         let TensorInfo { dtype, shape, data_offsets: (from, to) } = &tensors[place];
         let encoding = match DTYPES.iter().find(|pair| pair.0 == *dtype) {

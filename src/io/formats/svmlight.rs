@@ -11,7 +11,7 @@ use super::text::lines::{Decoder, Framing, RowIndex};
 use crate::array::text::json::elements::parse_float;
 use crate::io::batches::source::Source;
 use crate::io::storage::compression::TextFile;
-use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::input_file::InputFile;
 use crate::options::Options;
 use crate::{DType, Element, Indices, Offsets, Result, TensorArray, TensorType};
 pub(crate) use write::create;
@@ -69,20 +69,20 @@ impl IndexRange {
 }
 
 /// Opens files of one table. What they do not declare is found from all of them together, as in scikit-learn.
-pub(crate) fn open_all(files: &[StoredFile], options: &mut Options) -> Result<Vec<Arc<dyn Source>>> {
+pub(crate) fn open_all(files: &[InputFile], options: &mut Options) -> Result<Vec<Arc<dyn Source>>> {
     let given = Settings::read(options)?;
-    let scan = |file: &StoredFile| Scan::read(file).map_err(|error| error.in_place(file.path().display()));
+    let scan = |file: &InputFile| Scan::read(file).map_err(|error| error.in_place(file.path().display()));
     let scans = files.iter().map(scan).collect::<Result<Vec<_>>>()?;
     let (mut range, has_qid) = (IndexRange::default(), scans.iter().any(|scan| scan.has_qid));
     for (least, most) in scans.iter().filter(|scan| scan.declared.base.is_none()).filter_map(|scan| scan.range.0) {
         range.add(least);
         range.add(most);
     }
-    let open = |(scan, file): (Scan, &StoredFile)| {
+    let open = |(scan, file): (Scan, &InputFile)| {
         let settings = given.or(scan.declared);
         let base = settings.base.unwrap_or(range.base());
         let width = settings.width.unwrap_or(range.width(base));
-        let rows = Rows { base, width, multilabel: settings.multilabel.unwrap_or(false) };
+        let rows = LineDecoder { base, width, multilabel: settings.multilabel.unwrap_or(false) };
         let schema = rows.schema(has_qid).map_err(|error| error.in_place(file.path().display()))?;
         Ok(scan.index.into_source(Arc::new(schema), rows))
     };
@@ -98,7 +98,7 @@ struct Scan {
 }
 
 impl Scan {
-    fn read(file: &StoredFile) -> Result<Self> {
+    fn read(file: &InputFile) -> Result<Self> {
         let (mut declared, mut range, mut has_qid) = (Settings::default(), IndexRange::default(), false);
         let index = RowIndex::scan(TextFile::open(file)?, Framing::lines(Some(b'#')), |text, comment| {
             if let Some(declaration) = comment.strip_prefix(DECLARATION.as_bytes()) {
@@ -147,13 +147,13 @@ impl<'a> Row<'a> {
 }
 
 #[derive(Debug)]
-struct Rows {
+struct LineDecoder {
     base: usize,
     width: usize,
     multilabel: bool,
 }
 
-impl Rows {
+impl LineDecoder {
     fn schema(&self, has_qid: bool) -> Result<Schema> {
         let label = TensorType::scalar(DType::Float64);
         let label = if self.multilabel { label.listed()? } else { label };
@@ -205,7 +205,7 @@ fn each_row<T>(rows: &[&str], mut read: impl FnMut(Row) -> Result<T>) -> Result<
     rows.iter().enumerate().map(read).collect()
 }
 
-impl Decoder for Rows {
+impl Decoder for LineDecoder {
     fn decode(&self, rows: &[&str], columns: &[usize]) -> Result<Vec<ArrayRef>> {
         let column = |column: &usize| match column {
             0 => self.features(rows),

@@ -48,19 +48,20 @@ impl Leaf {
         paths.into_iter().zip(indices).map(|(nodes, &index)| Self::new(nodes, index, &schema.column(index))).collect()
     }
 
-    fn new(nodes: Vec<Node>, index: usize, stored: &ColumnDescPtr) -> Option<Self> {
+    fn new(nodes: Vec<Node>, index: usize, in_file: &ColumnDescPtr) -> Option<Self> {
         use DataType::*;
         let last = nodes.last()?;
         let (max_definition, max_repetition) = (last.present, last.repetition);
-        let stored_width = match (last.field.data_type(), stored.physical_type()) {
+        let stored_width = match (last.field.data_type(), in_file.physical_type()) {
             (Boolean, Type::BOOLEAN) => 0,
-            (Float16, Type::FIXED_LEN_BYTE_ARRAY) if stored.type_length() == 2 => 2,
+            (Float16, Type::FIXED_LEN_BYTE_ARRAY) if in_file.type_length() == 2 => 2,
             (Int8 | Int16 | Int32 | UInt8 | UInt16 | UInt32, Type::INT32) | (Float32, Type::FLOAT) => 4,
             (Int64 | UInt64, Type::INT64) | (Float64, Type::DOUBLE) => 8,
             _ => return None,
         };
         let width = last.field.data_type().primitive_width().unwrap_or(1);
-        let agrees = (stored.max_def_level(), stored.max_rep_level()) == (max_definition.into(), max_repetition.into());
+        let agrees =
+            (in_file.max_def_level(), in_file.max_rep_level()) == (max_definition.into(), max_repetition.into());
         agrees.then_some(Self { index, nodes, max_definition, max_repetition, width, stored_width })
     }
 

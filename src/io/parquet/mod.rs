@@ -19,7 +19,7 @@ use arrow::datatypes::SchemaRef;
 use parquet::errors::ParquetError;
 
 use super::batches::source::{Sink, Source};
-use super::storage::input_file::StoredFile;
+use super::storage::input_file::InputFile;
 use super::storage::output_file::OutputFile;
 use crate::options::Options;
 use crate::{Error, Result};
@@ -27,7 +27,7 @@ use leaf::wants_fast_path;
 use read::file::ParquetFile;
 pub(crate) use types::refuse_unwritable;
 
-pub(crate) fn open(file: &StoredFile, options: &mut Options) -> Result<Arc<dyn Source>> {
+pub(crate) fn open(file: &InputFile, options: &mut Options) -> Result<Arc<dyn Source>> {
     Ok(Arc::new(ParquetFile::open(file, wants_fast_path(options)?, options.value("coerce_int96")?)?))
 }
 

@@ -46,16 +46,16 @@ fn keeps_dictionary(values: &DataType) -> bool {
 }
 
 /// The Arrow schema that a file keeps, so that the crate can follow it. It would drop a zone along with a wrong unit.
-pub(super) fn usable_hint(hint: Schema, stored: &SchemaDescriptor) -> Schema {
-    let mut leaves = stored.columns().iter();
+pub(super) fn usable_hint(hint: Schema, in_file: &SchemaDescriptor) -> Schema {
+    let mut leaves = in_file.columns().iter();
     let mut usable = |leaf: &DataType| {
         let leaf = match leaf {
             DataType::Dictionary(_, values) if !keeps_dictionary(values) => values,
             other => other,
         };
-        match (leaf, leaves.next().and_then(|stored| stored.logical_type_ref())) {
-            (DataType::Timestamp(_, zone), Some(LogicalType::Timestamp(stored))) => {
-                let unit = match stored.unit {
+        match (leaf, leaves.next().and_then(|in_file| in_file.logical_type_ref())) {
+            (DataType::Timestamp(_, zone), Some(LogicalType::Timestamp(in_file))) => {
+                let unit = match in_file.unit {
                     StoredUnit::MILLIS => TimeUnit::Millisecond,
                     StoredUnit::MICROS => TimeUnit::Microsecond,
                     StoredUnit::NANOS => TimeUnit::Nanosecond,
@@ -77,7 +77,7 @@ pub(super) fn for_reading(
     int96: Option<Int96Unit>,
 ) -> Result<(ArrowReaderMetadata, SchemaRef)> {
     let usual = ArrowReaderMetadata::try_new(Arc::new(footer), ArrowReaderOptions::new())?;
-    let (footer, stored) = (usual.metadata(), usual.parquet_schema());
+    let (footer, in_file) = (usual.metadata(), usual.parquet_schema());
     let file = footer.file_metadata();
     // Arrow's writer keeps either months or days, with a sign, and its schema says which.
     let has_hint =
@@ -88,7 +88,7 @@ pub(super) fn for_reading(
         let mut retype = |leaf: &DataType| {
             let is_raw = |&place: &usize| match leaf {
                 DataType::Interval(_) => !has_hint || *leaf == WHOLE_INTERVAL,
-                _ => stored.column(place).physical_type() == Physical::INT96,
+                _ => in_file.column(place).physical_type() == Physical::INT96,
             };
             let Some(place) = places.next().filter(is_raw) else { return leaf.clone() };
             raw_leaves.insert(place);
@@ -98,9 +98,9 @@ pub(super) fn for_reading(
                 _ => leaf.clone(),
             }
         };
-        with_stored_types(replace_leaves(field, &mut retype), &leaves, stored)
+        with_stored_types(replace_leaves(field, &mut retype), &leaves, in_file)
     };
-    let leaves = leaf::by_column(stored);
+    let leaves = leaf::by_column(in_file);
     super::faults::require(
         leaves.len() == usual.schema().fields().len(),
         "the stored Arrow schema has other columns than the file",
@@ -112,7 +112,7 @@ pub(super) fn for_reading(
     }
     let twelve_bytes =
         |leaf: usize| raw_leaves.contains(&leaf).then_some((Physical::FIXED_LEN_BYTE_ARRAY, ConvertedType::NONE));
-    let raw = SchemaDescriptor::new(with_leaves(&stored.root_schema_ptr(), &mut 0, &twelve_bytes)?);
+    let raw = SchemaDescriptor::new(with_leaves(&in_file.root_schema_ptr(), &mut 0, &twelve_bytes)?);
     let (writer, pairs) = (file.created_by().map(String::from), file.key_value_metadata().cloned());
     let file =
         FileMetaData::new(file.version(), file.num_rows(), writer, pairs, raw.into(), file.column_orders().cloned());
@@ -174,11 +174,11 @@ fn has_variant(node: &Type) -> bool {
         || node.is_group() && node.get_fields().iter().any(|field| has_variant(field))
 }
 
-fn with_stored_types(mut field: Field, leaves: &[usize], stored: &SchemaDescriptor) -> Field {
+fn with_stored_types(mut field: Field, leaves: &[usize], in_file: &SchemaDescriptor) -> Field {
     let name = |(position, &leaf): (usize, &usize)| {
-        let column = stored.column(leaf);
+        let column = in_file.column(leaf);
         let name = match column.logical_type_ref() {
-            _ if position == 0 && has_variant(stored.get_column_root(leaf)) => "VARIANT".into(),
+            _ if position == 0 && has_variant(in_file.get_column_root(leaf)) => "VARIANT".into(),
             Some(LogicalType::Geometry(_)) => "GEOMETRY".into(),
             Some(LogicalType::Geography(_)) => "GEOGRAPHY".into(),
             Some(LogicalType::_Unknown { field_id }) => format!("number {field_id}"),
@@ -212,21 +212,21 @@ pub(crate) fn refuse_unwritable(field: &Field) -> Result<()> {
     }
 }
 
-/// `stored` with the logical types that its `fields` had in the files that they came from.
-pub(super) fn with_logical_types(stored: SchemaDescriptor, fields: &Fields) -> Result<SchemaDescriptor> {
+/// `in_file` with the logical types that its `fields` had in the files that they came from.
+pub(super) fn with_logical_types(in_file: SchemaDescriptor, fields: &Fields) -> Result<SchemaDescriptor> {
     let mut named = BTreeMap::new();
-    for (field, leaves) in fields.iter().zip(leaf::by_column(&stored)) {
+    for (field, leaves) in fields.iter().zip(leaf::by_column(&in_file)) {
         named.extend(stored_types(field).iter().filter_map(|(&at, name)| Some((*leaves.get(at)?, named_bytes(name)?))));
     }
     let is_bytes = |column: &ColumnDescriptor| {
         column.physical_type() == Physical::BYTE_ARRAY && column.logical_type_ref().is_none()
     };
-    named.retain(|&leaf, _| is_bytes(&stored.column(leaf)));
+    named.retain(|&leaf, _| is_bytes(&in_file.column(leaf)));
     if named.is_empty() {
-        return Ok(stored);
+        return Ok(in_file);
     }
     let replace = |leaf| Some((Physical::BYTE_ARRAY, *named.get(&leaf)?));
-    Ok(SchemaDescriptor::new(with_leaves(&stored.root_schema_ptr(), &mut 0, &replace)?))
+    Ok(SchemaDescriptor::new(with_leaves(&in_file.root_schema_ptr(), &mut 0, &replace)?))
 }
 
 /// `node` with another type for each leaf for which `replace` has one. Fixed-size ones have twelve bytes.

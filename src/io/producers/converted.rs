@@ -25,8 +25,8 @@ pub(super) struct Column {
 }
 
 impl Column {
-    pub(super) fn unchanged(stored: &Field) -> Self {
-        Self { field: stored.clone(), conversion: None }
+    pub(super) fn unchanged(in_file: &Field) -> Self {
+        Self { field: in_file.clone(), conversion: None }
     }
 
     pub(super) fn new(field: Field, convert: impl Fn(&ArrayRef) -> Result<ArrayRef> + Send + Sync + 'static) -> Self {
@@ -35,12 +35,12 @@ impl Column {
 
     /// A column of the tensors that `decode` finds, which have type `ty`.
     pub(super) fn of_tensors(
-        stored: &Field,
+        in_file: &Field,
         ty: TensorType,
         decode: impl Fn(&ArrayRef, &TensorType) -> Result<TensorArray> + Send + Sync + 'static,
     ) -> Self {
-        let mut field = ty.field_in(Some(Form::Standard), stored.name());
-        let others = stored
+        let mut field = ty.field_in(Some(Form::Standard), in_file.name());
+        let others = in_file
             .metadata()
             .iter()
             .filter(|(key, _)| ![EXTENSION_NAME, EXTENSION_METADATA, RAGGED].contains(&key.as_str()));
@@ -48,10 +48,10 @@ impl Column {
         Self { field, conversion: Some(Arc::new(move |array| decode(array, &ty)?.encode(Some(Form::Standard)))) }
     }
 
-    pub(super) fn of_members(stored: &Field, members: Vec<Self>) -> Self {
+    pub(super) fn of_members(in_file: &Field, members: Vec<Self>) -> Self {
         let fields: Fields = members.iter().map(|member| member.field.clone()).collect();
         let data_type = DataType::Struct(fields.clone());
-        Self::around(stored, data_type, members.iter().any(|member| member.conversion.is_some()), move |array| {
+        Self::around(in_file, data_type, members.iter().any(|member| member.conversion.is_some()), move |array| {
             // Flattening hides whatever lies beneath a null struct from the checks.
             let arrays = array.as_struct().flatten().1;
             let arrays = members.iter().zip(&arrays);
@@ -62,15 +62,15 @@ impl Column {
         })
     }
 
-    /// `stored` is a `List`, a `LargeList` or a `FixedSizeList`.
-    pub(super) fn of_items(stored: &Field, item: Self) -> Self {
+    /// `in_file` is a `List`, a `LargeList` or a `FixedSizeList`.
+    pub(super) fn of_items(in_file: &Field, item: Self) -> Self {
         let child = Arc::new(item.field.clone());
-        let data_type = match stored.data_type() {
+        let data_type = match in_file.data_type() {
             DataType::FixedSizeList(_, size) => DataType::FixedSizeList(child.clone(), *size),
             DataType::LargeList(_) => DataType::LargeList(child.clone()),
             _ => DataType::List(child.clone()),
         };
-        Self::around(stored, data_type.clone(), item.conversion.is_some(), move |array| {
+        Self::around(in_file, data_type.clone(), item.conversion.is_some(), move |array| {
             let (nulls, fixed) = (array.nulls().cloned(), array.as_fixed_size_list_opt());
             let (offsets, items) = split_list(array, nulls.as_ref().filter(|_| fixed.is_none()))?;
             let items = item.convert(&items).map_err(|error| error.map_row(|item| offsets.row_of(item)))?;
@@ -82,13 +82,13 @@ impl Column {
     }
 
     fn around(
-        stored: &Field,
+        in_file: &Field,
         data_type: DataType,
         converts_inside: bool,
         rebuild: impl Fn(&ArrayRef) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Self {
-        let differs = converts_inside || data_type != *stored.data_type();
-        Self { field: stored.clone().with_data_type(data_type), conversion: differs.then(|| Arc::new(rebuild) as _) }
+        let differs = converts_inside || data_type != *in_file.data_type();
+        Self { field: in_file.clone().with_data_type(data_type), conversion: differs.then(|| Arc::new(rebuild) as _) }
     }
 
     fn convert(&self, array: &ArrayRef) -> Result<ArrayRef> {
@@ -104,12 +104,12 @@ impl fmt::Debug for Column {
 
 /// `source` with `columns` in place of its own, one for one.
 pub(super) fn convert_source(source: Arc<dyn Source>, columns: Vec<Column>) -> Arc<dyn Source> {
-    let stored = source.schema();
+    let in_file = source.schema();
     let fields: Fields = columns.iter().map(|column| column.field.clone()).collect();
-    if fields == *stored.fields() && columns.iter().all(|column| column.conversion.is_none()) {
+    if fields == *in_file.fields() && columns.iter().all(|column| column.conversion.is_none()) {
         return source;
     }
-    let schema = Arc::new(Schema::new_with_metadata(fields, stored.metadata().clone()));
+    let schema = Arc::new(Schema::new_with_metadata(fields, in_file.metadata().clone()));
     Arc::new(Converted { source, schema, columns })
 }
 

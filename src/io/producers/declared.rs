@@ -32,7 +32,7 @@ pub(crate) struct Declared {
 impl Declared {
     #[cfg(feature = "sql")]
     pub(crate) fn new(fields: &Fields, keys: Vec<String>, casts: bool) -> Result<Self> {
-        let fields = crate::io::batches::conform::respell_all(fields, crate::types::field::Form::Standard)?;
+        let fields = crate::io::batches::conform::fields_in_form(fields, crate::types::field::Form::Standard)?;
         let schema = parquet::arrow::encode_arrow_schema(&arrow::datatypes::Schema::new(fields));
         Ok(Self { schema, keys, casts })
     }
@@ -44,11 +44,11 @@ impl Declared {
 
     /// `source` with each column that is among `fields` under its name and in its type there.
     pub(crate) fn impose(&self, source: Arc<dyn Source>, fields: &Fields) -> Result<Arc<dyn Source>> {
-        let stored = source.schema();
+        let in_file = source.schema();
         let column = |field: &FieldRef| {
             // SQL puts unquoted names in lower case.
             let is_loosely = |wanted: &&FieldRef| {
-                wanted.name().eq_ignore_ascii_case(field.name()) && stored.column_with_name(wanted.name()).is_none()
+                wanted.name().eq_ignore_ascii_case(field.name()) && in_file.column_with_name(wanted.name()).is_none()
             };
             let wanted = fields.find(field.name()).map(|found| found.1).or_else(|| fields.iter().find(is_loosely));
             let is_key = || self.keys.iter().any(|key| key == field.name());
@@ -57,7 +57,7 @@ impl Declared {
             column.field = column.field.with_name(wanted.name()).with_nullable(wanted.is_nullable());
             Ok(column)
         };
-        let columns = stored.fields().iter().map(column).collect::<Result<_>>()?;
+        let columns = in_file.fields().iter().map(column).collect::<Result<_>>()?;
         Ok(convert_source(source, columns))
     }
 
@@ -76,10 +76,10 @@ impl Declared {
     }
 }
 
-fn cast(stored: &Field, wanted: &Field) -> Result<Column> {
-    let (from, to) = (stored.data_type(), wanted.data_type().clone());
-    let refusal = || error!(Type, "cannot cast {} to {}", describe(stored), describe(wanted));
-    let field = stored.clone();
+fn cast(in_file: &Field, wanted: &Field) -> Result<Column> {
+    let (from, to) = (in_file.data_type(), wanted.data_type().clone());
+    let refusal = || error!(Type, "cannot cast {} to {}", describe(in_file), describe(wanted));
+    let field = in_file.clone();
     let tensors = move |array: &ArrayRef| TensorArray::try_new(&field, array);
     if from.is_null() {
         return Ok(Column::new(wanted.clone(), move |array| Ok(new_null_array(&to, array.len()))));
@@ -91,10 +91,10 @@ fn cast(stored: &Field, wanted: &Field) -> Result<Column> {
         };
         let ty = TensorType::from_field(wanted)?;
         convert(&new_empty_array(from), &ty)?;
-        return Ok(Column::of_tensors(stored, ty, convert));
+        return Ok(Column::of_tensors(in_file, ty, convert));
     }
-    if is_declared(stored) {
-        let ty = TensorType::from_field(stored)?;
+    if is_declared(in_file) {
+        let ty = TensorType::from_field(in_file)?;
         let levels = std::iter::successors(list_child(&to), |item| list_child(item.data_type())).count();
         if !to.is_string() && (levels != ty.rank() || ty.layout() == Layout::Sparse) {
             return Err(refusal());
@@ -109,16 +109,16 @@ fn cast(stored: &Field, wanted: &Field) -> Result<Column> {
         }));
     }
     match (from, &to) {
-        (DataType::Struct(members), DataType::Struct(declared)) if holds_tensors(stored) || holds_tensors(wanted) => {
+        (DataType::Struct(members), DataType::Struct(declared)) if holds_tensors(in_file) || holds_tensors(wanted) => {
             let member = |member: &FieldRef| cast(member, declared.find(member.name()).ok_or_else(refusal)?.1);
-            Ok(Column::of_members(stored, members.iter().map(member).collect::<Result<_>>()?))
+            Ok(Column::of_members(in_file, members.iter().map(member).collect::<Result<_>>()?))
         }
         _ if let (Some(item), Some(declared)) = (list_child(from), list_child(&to))
-            && (holds_tensors(stored) || holds_tensors(wanted)) =>
+            && (holds_tensors(in_file) || holds_tensors(wanted)) =>
         {
-            Ok(Column::of_items(stored, cast(item, declared)?))
+            Ok(Column::of_items(in_file, cast(item, declared)?))
         }
-        _ if *from == to => Ok(Column::unchanged(stored)),
+        _ if *from == to => Ok(Column::unchanged(in_file)),
         _ if !(can_cast_types(from, &to) || from.is_nested() && to.is_nested()) => Err(refusal()),
         _ => Ok(Column::new(wanted.clone(), move |array| retype(array, &to, &cast_values))),
     }

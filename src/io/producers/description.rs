@@ -6,7 +6,7 @@ use arrow::datatypes::{Field, Fields, SchemaRef};
 use serde_json::{Map, Value};
 
 use super::huggingface;
-use crate::io::batches::conform::respell_all;
+use crate::io::batches::conform::fields_in_form;
 use crate::types::field::Form;
 
 type Description = BTreeMap<String, String>;
@@ -111,16 +111,16 @@ pub(crate) fn common_description(files: &[SchemaRef], table: &Fields) -> Descrip
         if file.metadata().is_empty() {
             return Description::new();
         }
-        let stored = respell_all(file.fields(), Form::Standard).unwrap_or_default();
-        let is_same = |stored: &Field| {
-            columns.get(stored.name().as_str()).is_some_and(|column| {
-                column.data_type().equals_datatype(stored.data_type())
-                    && column.extension_type_name() == stored.extension_type_name()
+        let in_file = fields_in_form(file.fields(), Form::Standard).unwrap_or_default();
+        let is_same = |in_file: &Field| {
+            columns.get(in_file.name().as_str()).is_some_and(|column| {
+                column.data_type().equals_datatype(in_file.data_type())
+                    && column.extension_type_name() == in_file.extension_type_name()
             })
         };
         let untouched: Vec<_> =
-            stored.iter().filter(|field| is_same(field)).map(|field| (&**field.name(), &**field.name())).collect();
-        let has_same_columns = untouched.len() == stored.len() && stored.len() == table.len();
+            in_file.iter().filter(|field| is_same(field)).map(|field| (&**field.name(), &**field.name())).collect();
+        let has_same_columns = untouched.len() == in_file.len() && in_file.len() == table.len();
         Kinship { untouched, has_same_columns, has_same_rows: files.len() == 1, is_selection: true }
             .still_true(file.metadata())
     };

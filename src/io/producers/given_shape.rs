@@ -48,9 +48,9 @@ impl GivenShape {
         let column = |field: &Arc<Field>| {
             let path = format!("{prefix}{}", field.name());
             match (TensorType::from_field(field), field.data_type()) {
-                (Ok(stored), _) if stored.rank() > 0 => {
+                (Ok(in_file), _) if in_file.rank() > 0 => {
                     candidates.push(path.clone());
-                    self.column_at(&path, field, stored)
+                    self.column_at(&path, field, in_file)
                 }
                 (_, DataType::Struct(members)) => {
                     Ok(Column::of_members(field, self.search(members, &format!("{path}."), candidates)?))
@@ -61,14 +61,14 @@ impl GivenShape {
         fields.iter().map(column).collect()
     }
 
-    fn column_at(&self, path: &str, field: &Field, stored: TensorType) -> Result<Column> {
+    fn column_at(&self, path: &str, field: &Field, in_file: TensorType) -> Result<Column> {
         if !self.applies_to(path) {
             return Ok(Column::unchanged(field));
         }
         let fixed = || {
-            stored.refuse_sparse()?;
-            let ty = TensorType::dense(stored.dtype(), &shape::dims_of(&self.shape))?.named_like([&stored]);
-            check_fit(&stored, &ty).map(|()| ty)
+            in_file.refuse_sparse()?;
+            let ty = TensorType::dense(in_file.dtype(), &shape::dims_of(&self.shape))?.named_like([&in_file]);
+            check_fit(&in_file, &ty).map(|()| ty)
         };
         let (ty, stored_field) = (fixed().map_err(|error| error.in_column(path))?, field.clone());
         Ok(Column::of_tensors(field, ty, move |array, ty| with_shape(&TensorArray::try_new(&stored_field, array)?, ty)))

@@ -44,7 +44,7 @@ pub(super) fn recognise(field: &Field, feature: &Value) -> Result<Option<Column>
     let dims = Vec::<Option<usize>>::deserialize(&feature["shape"])
         .map_err(|reason| error!(Format, "cannot read the shape in the feature {feature}: {reason}"))?;
     // Only the footer is left where another tool has rewritten the file, and it may by now describe something else.
-    let fits = TensorType::from_field(field).is_ok_and(|stored| stored.rank() == dims.len());
+    let fits = TensorType::from_field(field).is_ok_and(|in_file| in_file.rank() == dims.len());
     fits.then(|| shaped_lists(field, &dims)).transpose()
 }
 

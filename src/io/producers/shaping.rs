@@ -54,22 +54,22 @@ pub(super) fn with_shape(tensors: &TensorArray, ty: &TensorType) -> Result<Tenso
 
 /// Flat or nested plain lists that are said to have the sizes `dims`.
 pub(super) fn shaped_lists(field: &Field, dims: &[Option<usize>]) -> Result<Column> {
-    let stored = TensorType::from_field(&Field::new("", field.data_type().clone(), true))?;
-    let ty = TensorType::dense(stored.dtype(), dims)?;
-    check_fit(&stored, &ty)?;
+    let in_file = TensorType::from_field(&Field::new("", field.data_type().clone(), true))?;
+    let ty = TensorType::dense(in_file.dtype(), dims)?;
+    check_fit(&in_file, &ty)?;
     Ok(Column::of_tensors(field, ty, |lists, ty| {
         with_shape(&TensorArray::try_new(&Field::new("", lists.data_type().clone(), true), lists)?, ty)
     }))
 }
 
 /// Refuses a shape that the stored type alone rules out.
-pub(super) fn check_fit(stored: &TensorType, wanted: &TensorType) -> Result<()> {
+pub(super) fn check_fit(in_file: &TensorType, wanted: &TensorType) -> Result<()> {
     let as_flat =
-        stored.rank() == 1 && wanted.size().is_some_and(|size| stored.size().is_none_or(|found| found == size));
+        in_file.rank() == 1 && wanted.size().is_some_and(|size| in_file.size().is_none_or(|found| found == size));
     ensure!(
-        as_flat || shape::unify(stored.dims(), wanted.dims()).is_ok(),
+        as_flat || shape::unify(in_file.dims(), wanted.dims()).is_ok(),
         Shape,
-        "expected shape {}, but the column holds {stored}",
+        "expected shape {}, but the column holds {in_file}",
         shape::Shown(wanted.dims())
     );
     Ok(())

@@ -53,7 +53,7 @@ pub(super) fn recognise(field: &Field, udt: &Value, place: &Place, survey: &mut 
 }
 
 /// The members of a batch of vectors or matrices.
-struct Rows {
+struct Members {
     storage: Int64Array,
     /// `size`, or `numRows` and `numCols`.
     sizes: Vec<Int64Array>,
@@ -80,7 +80,7 @@ fn index(numbers: &Int64Array, at: usize, size: usize) -> Result<usize> {
     Ok(index as usize)
 }
 
-impl Rows {
+impl Members {
     fn new(rows: &ArrayRef, values: Offsets, is_matrix: bool) -> Result<Self> {
         let numbers = |name: &&str| integers(&member(rows, name)?);
         let lists = |name| {
@@ -151,7 +151,7 @@ impl Rows {
 fn decode(array: &ArrayRef, ty: &TensorType) -> Result<TensorArray> {
     let lists = member(array, "values")?;
     let (offsets, values) = split_list(&lists, lists.nulls())?;
-    let (rows, values) = (Rows::new(array, offsets, ty.rank() == 2)?, to_dtype(&values, ty.dtype())?);
+    let (rows, values) = (Members::new(array, offsets, ty.rank() == 2)?, to_dtype(&values, ty.dtype())?);
     let checked_shape = |row| {
         ensure!(lists.is_valid(row), Format, "the tensor is not null, but its values are");
         let shape = rows.shape(row)?;

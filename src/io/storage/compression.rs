@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use arrow::array::RecordBatch;
 
-use super::input_file::StoredFile;
+use super::input_file::InputFile;
 use super::output_file::OutputFile;
 use super::unfinished::lock;
 use crate::Result;
@@ -16,13 +16,13 @@ use crate::io::codec::Codec;
 /// A file of text. Its content tells whether it is compressed, and positions count the bytes of the text.
 #[derive(Clone, Debug)]
 pub(crate) struct TextFile {
-    stored: StoredFile,
+    input_file: InputFile,
     codec: Option<Codec>,
 }
 
 impl TextFile {
-    pub(crate) fn open(stored: &StoredFile) -> Result<Self> {
-        let codec = match stored.open()?.read_span(&(0..10))?[..] {
+    pub(crate) fn open(input_file: &InputFile) -> Result<Self> {
+        let codec = match input_file.open()?.read_span(&(0..10))?[..] {
             [0x1f, 0x8b, ..] => Some(Codec::Gzip),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Codec::Zstd),
             [b'B', b'Z', b'h', _, 0x31, 0x41, 0x59, 0x26, ..] | [b'B', b'Z', b'h', _, 0x17, 0x72, ..] => {
@@ -33,7 +33,7 @@ impl TextFile {
             }
             _ => None,
         };
-        Ok(Self { stored: stored.clone(), codec })
+        Ok(Self { input_file: input_file.clone(), codec })
     }
 
     /// Whether the text can be read only from its start.
@@ -43,7 +43,7 @@ impl TextFile {
 
     /// The text from the start of `expected` on. A remote file fetches ahead as far as its end.
     pub(crate) fn reader(&self, expected: Range<u64>) -> Result<Box<dyn Read + Send>> {
-        let mut file = self.stored.open()?;
+        let mut file = self.input_file.open()?;
         let Some(codec) = self.codec else {
             file.seek(SeekFrom::Start(expected.start))?;
             file.expect([expected]);

@@ -15,7 +15,7 @@ use crate::Result;
 
 /// Holds no handle, so that a table may have more files than the system lets a process open.
 #[derive(Clone, Debug)]
-pub(crate) struct StoredFile {
+pub(crate) struct InputFile {
     path: Arc<Path>,
     place: Arc<Place>,
 }
@@ -28,7 +28,7 @@ enum Place {
     Remote(Object),
 }
 
-impl StoredFile {
+impl InputFile {
     pub(crate) fn local(path: &Path) -> Result<Self> {
         let version = fs::metadata(path).ok().map(Version::of);
         Ok(Self { path: path.into(), place: Place::Local(std::path::absolute(path)?, version).into() })

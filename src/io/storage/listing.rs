@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use std::path::is_separator;
 
-use super::input_file::StoredFile;
+use super::input_file::InputFile;
 use super::location::{Stores, require_local};
 use super::manifests::{MARKER, incomplete, keep_listed, refuse_managed};
 use crate::io::Format;
@@ -23,7 +23,7 @@ const DESCRIPTIONS: [&str; 4] = ["dataset_dict.json", "dataset_info.json", "data
 
 /// A file to read.
 pub(crate) struct Listed {
-    pub file: StoredFile,
+    pub file: InputFile,
     /// The folders that were searched to reach it, which may hold values of columns.
     pub folders: PathBuf,
 }
@@ -67,13 +67,13 @@ impl Role {
 
 /// A file that a search came upon.
 pub(crate) struct Met {
-    pub file: StoredFile,
+    pub file: InputFile,
     /// Whether a glob asked for the file by its name, as opposed to all that its folder holds.
     pub is_match: bool,
 }
 
 pub(crate) enum Found {
-    File(StoredFile),
+    File(InputFile),
     /// A folder that is taken literally, and the files that a search from there met.
     Inside(PathBuf, Vec<Met>),
 }
@@ -88,7 +88,7 @@ pub(crate) fn search(given: &Path, stores: &Stores) -> Result<Found> {
     let mut found = Vec::new();
     let root = match fs::metadata(given) {
         Ok(entry) if entry.is_dir() => walk(given, &mut Vec::new(), &mut found).map(|()| given)?,
-        Ok(entry) if entry.is_file() => return StoredFile::local(given).map(Found::File),
+        Ok(entry) if entry.is_file() => return InputFile::local(given).map(Found::File),
         Ok(_) => bail!(Io, "expected a file or a folder, but this is a pipe or a device"),
         Err(_) if given.to_string_lossy().contains(GLOB_SIGNS) => expand(given, &mut found)?,
         Err(reason) => return Err(reason.into()),
@@ -156,7 +156,7 @@ pub(super) fn bad_glob(reason: glob::PatternError) -> Error {
 /// `above` holds the real places of the folders on the way here, since links can form a circle.
 fn walk(path: &Path, above: &mut Vec<PathBuf>, found: &mut Vec<Met>) -> Result<()> {
     if !path.is_dir() {
-        found.push(Met { file: StoredFile::local(path)?, is_match: above.is_empty() });
+        found.push(Met { file: InputFile::local(path)?, is_match: above.is_empty() });
         return Ok(());
     }
     let real = path.canonicalize()?;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use glob::{MatchOptions, Pattern};
 
-use super::input_file::StoredFile;
+use super::input_file::InputFile;
 use super::listing::{Found, GLOB_SIGNS, Met, bad_glob, is_hidden};
 use super::manifests::{MARKER, incomplete, refuse_managed};
 use super::remote::{Address, Object};
@@ -24,7 +24,7 @@ pub(crate) fn search(given: &Path, address: Address) -> Result<Found> {
         if is_part && folder.child(MARKER).find()?.is_some() {
             return Err(incomplete(&folder.path()));
         }
-        return Ok(Found::File(StoredFile::remote(object)));
+        return Ok(Found::File(InputFile::remote(object)));
     }
     let mut root = address.clone();
     while root.key.contains(GLOB_SIGNS) && !root.is_folder()? {
@@ -58,7 +58,7 @@ pub(crate) fn search(given: &Path, address: Address) -> Result<Found> {
             if let Some(folder) = marked.iter().find(|folder| key.starts_with(&folder.prefix())) {
                 return Err(incomplete(&folder.path()));
             }
-            files.push(Met { is_match: searched.is_empty(), file: StoredFile::remote(object) });
+            files.push(Met { is_match: searched.is_empty(), file: InputFile::remote(object) });
         }
     }
     Ok(Found::Inside(root.path(), files))

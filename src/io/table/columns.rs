@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::datatypes::{Field, Fields};
 
 use crate::Result;
-use crate::io::batches::conform::{merge_field, respell_all};
+use crate::io::batches::conform::{fields_in_form, merge_field};
 use crate::io::batches::rearranged::{Origin, rearranged};
 use crate::io::producers::Declared;
 use crate::io::table_file::TableFile;
@@ -69,7 +69,7 @@ impl Columns {
         for (file, stored_at) in files.iter().zip(&stored_at) {
             let has_rows = file.source.rows() != Some(0);
             for (_, column) in columns.iter_mut().enumerate().filter(|found| !stored_at.contains_key(&found.0)) {
-                let (path, name, origin) = (file.stored.path().display(), column.field.name(), &column.origin);
+                let (path, name, origin) = (file.input_file.path().display(), column.field.name(), &column.origin);
                 let gap = || format!("{path}: there is no column {name:?}, which {origin} has");
                 column.gap = column.gap.take().or_else(|| has_rows.then(gap));
                 column.field.set_nullable(true);
@@ -81,7 +81,7 @@ impl Columns {
         }
         for (file, stored_at) in files.iter_mut().zip(&stored_at) {
             let origin = |place| {
-                stored_at.get(&place).map_or_else(|| Origin::Null(fields[place].clone()), |&at| Origin::Stored(at))
+                stored_at.get(&place).map_or_else(|| Origin::Null(fields[place].clone()), |&at| Origin::InFile(at))
             };
             file.source = rearranged(file.source.clone(), (0..fields.len()).map(origin).collect());
         }
@@ -99,8 +99,8 @@ fn add_file(
     places: &mut HashMap<Key, usize>,
     is_closed: bool,
 ) -> Result<HashMap<usize, usize>> {
-    let (fields, before) = (respell_all(file.source.schema().fields(), Form::Standard)?, columns.len());
-    let origin: Arc<str> = file.stored.path().display().to_string().into();
+    let (fields, before) = (fields_in_form(file.source.schema().fields(), Form::Standard)?, columns.len());
+    let origin: Arc<str> = file.input_file.path().display().to_string().into();
     let mut stored_at = HashMap::with_capacity(fields.len());
     for (position, (key, field)) in keys_of(&fields).zip(&fields).enumerate() {
         match places.get(&key) {

@@ -22,9 +22,9 @@ pub(super) fn add_columns(files: &mut [TableFile], folders: &[PathBuf]) -> Resul
         pairs.iter().flatten().filter(|pair| !pair.1.iter().all(is_integer)).map(|pair| &pair.0).collect();
     text_keys.sort();
     for (file, pairs) in files.iter_mut().zip(&pairs) {
-        let stored = file.source.schema();
-        let mut origins: Vec<_> = (0..stored.fields().len()).map(Origin::Stored).collect();
-        for (key, value) in pairs.iter().filter(|pair| stored.column_with_name(&pair.0).is_none()) {
+        let in_file = file.source.schema();
+        let mut origins: Vec<_> = (0..in_file.fields().len()).map(Origin::InFile).collect();
+        for (key, value) in pairs.iter().filter(|pair| in_file.column_with_name(&pair.0).is_none()) {
             let data_type = if text_keys.binary_search(&key).is_ok() { DataType::Utf8 } else { DataType::Int64 };
             let value = cast(&StringArray::from(vec![value.as_deref()]), &data_type)?;
             origins.push(Origin::Constant(Arc::new(Field::new(key, data_type, true)), value));

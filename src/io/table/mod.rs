@@ -11,11 +11,11 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 
-use super::batches::conform::{Conformer, convert_each, respell_all};
+use super::batches::conform::{Conformer, convert_each, fields_in_form};
 use super::batches::source::{Batches, Source};
 use super::guard::attempt;
 use super::producers::{Declared, GivenShape, Survey};
-use super::storage::input_file::StoredFile;
+use super::storage::input_file::InputFile;
 use super::storage::listing;
 use super::storage::listing::{Found, Listed};
 use super::table_file::TableFile;
@@ -96,11 +96,12 @@ impl Table {
         let format: Option<Format> = options.value("format")?;
         let shape = GivenShape::from_options(&mut options)?;
         let missing: Missing = options.value("missing")?.unwrap_or_default();
-        let (stored, folders): (Vec<_>, Vec<_>) = listed.into_iter().map(|found| (found.file, found.folders)).unzip();
-        let sources = open_sources(&stored, format, declared, &options)?;
+        let (input_files, folders): (Vec<_>, Vec<_>) =
+            listed.into_iter().map(|found| (found.file, found.folders)).unzip();
+        let sources = open_sources(&input_files, format, declared, &options)?;
         let as_stored: Vec<_> = sources.iter().map(|source| source.schema()).collect();
         let mut files: Vec<_> =
-            stored.into_iter().zip(sources).map(|(stored, source)| TableFile { stored, source }).collect();
+            input_files.into_iter().zip(sources).map(|(input_file, source)| TableFile { input_file, source }).collect();
         let mut survey = Survey::new(files.clone());
         for file in &mut files {
             file.source = file.attempt(|| {
@@ -112,7 +113,7 @@ impl Table {
         ensure!(declared.is_some() || !files.is_empty(), Value, "expected at least one file to read");
         let Columns { fields, gaps } = Columns::align(&mut files, declared, missing)?;
         let description = producers::common_description(&as_stored, &fields);
-        let tagged = Arc::new(Schema::new(respell_all(&fields, Form::Tagged)?));
+        let tagged = Arc::new(Schema::new(fields_in_form(&fields, Form::Tagged)?));
         let metadata = producers::without_foreign_keys(&description.clone().into_iter().collect());
         let standard = Arc::new(Schema::new_with_metadata(fields, metadata));
         let keys = folders.first().map(|folders| key_columns::keys_in(folders)).unwrap_or_default();
@@ -132,9 +133,9 @@ impl Table {
     /// Whether opening `paths` again would find the same versions of the same files.
     #[cfg(feature = "sql")]
     pub(crate) fn is_current(&self, paths: &[PathBuf], options: &ReadOptions) -> Result<bool> {
-        let version = |file: &StoredFile| (file.path().to_owned(), file.identity());
+        let version = |file: &InputFile| (file.path().to_owned(), file.identity());
         let now = list_all(paths, options)?;
-        Ok(now.iter().map(|found| version(&found.file)).eq(self.files.iter().map(|file| version(&file.stored))))
+        Ok(now.iter().map(|found| version(&found.file)).eq(self.files.iter().map(|file| version(&file.input_file))))
     }
 
     /// The columns.
@@ -149,12 +150,13 @@ impl Table {
 
     /// The bytes that the files take where they are stored.
     pub fn stored_bytes(&self) -> u64 {
-        self.files.iter().map(|file| file.stored.len()).sum()
+        self.files.iter().map(|file| file.input_file.len()).sum()
     }
 
     /// The same in every process that opens the same versions of the same files.
     pub(crate) fn fingerprint(&self) -> u64 {
-        let hash = |before, file: &TableFile| twox_hash::XxHash64::oneshot(before, file.stored.identity().as_bytes());
+        let hash =
+            |before, file: &TableFile| twox_hash::XxHash64::oneshot(before, file.input_file.identity().as_bytes());
         self.files.iter().fold(0, hash)
     }
 
@@ -212,8 +214,8 @@ impl Table {
 
     fn conformer(&self, file: &TableFile, columns: &[usize], form: Form) -> Result<Conformer> {
         self.check_columns(columns)?;
-        let (stored, wanted) = (file.source.schema(), self.schema_in(form).project(columns)?);
-        Conformer::new(columns.iter().map(|&column| stored.field(column)), Arc::new(wanted), form)
+        let (in_file, wanted) = (file.source.schema(), self.schema_in(form).project(columns)?);
+        Conformer::new(columns.iter().map(|&column| in_file.field(column)), Arc::new(wanted), form)
     }
 
     pub(crate) fn check_columns(&self, columns: &[usize]) -> Result<()> {
@@ -229,14 +231,14 @@ impl Table {
 
 /// Opens each run of files of one format together.
 fn open_sources(
-    files: &[StoredFile],
+    files: &[InputFile],
     format: Option<Format>,
     declared: Option<&Declared>,
     options: &Options,
 ) -> Result<Vec<Arc<dyn Source>>> {
     let mut sources = Vec::new();
     // CSV and TSV are typed together.
-    let kind = |file: &StoredFile| {
+    let kind = |file: &InputFile| {
         Format::from_path(file.path()).map(|found| if found == Format::Tsv { Format::Csv } else { found })
     };
     for run in files.chunk_by(|a, b| format.is_some() || kind(a) == kind(b)) {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::partitioner::Partitioner;
 use crate::Result;
-use crate::io::batches::conform::respell_all;
+use crate::io::batches::conform::fields_in_form;
 use crate::io::batches::source::Sink;
 use crate::io::codec::Codec;
 use crate::io::guard::naming;
@@ -31,7 +31,7 @@ const COMMON: [&str; 6] =
     ["part_size", "format", "mode", "partition_by", "keep_partition_by_columns", "upload_part_size"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Layout {
+pub(crate) struct Arrangement {
     format: Format,
     codec: Option<Codec>,
     /// Present if the output is a folder of parts.
@@ -42,7 +42,7 @@ pub(crate) struct Layout {
     options: WriteOptions,
 }
 
-impl Layout {
+impl Arrangement {
     /// Unless `as_folder` is set, the path and the options decide between a file and a folder.
     pub(crate) fn new(path: &Path, options: &WriteOptions, as_folder: bool) -> Result<Self> {
         ensure!(!path.as_os_str().is_empty(), Value, "the output path is empty");
@@ -94,23 +94,23 @@ impl Layout {
         naming(path, || Staging::new(path, Kind { is_shared, ..self.kind.clone() }, &self.options.stores))
     }
 
-    pub(super) fn partitioner(&self, stored: &Schema) -> Result<Option<Partitioner>> {
+    pub(super) fn partitioner(&self, in_file: &Schema) -> Result<Option<Partitioner>> {
         let names = &self.partition_by;
-        (!names.is_empty()).then(|| Partitioner::new(stored, names, self.keeps_keys)).transpose()
+        (!names.is_empty()).then(|| Partitioner::new(in_file, names, self.keeps_keys)).transpose()
     }
 
     /// Refuses options and columns that the format does not take, without touching the output.
     pub(crate) fn check(&self, given: &Schema) -> Result<()> {
-        let stored = self.stored_schema(given)?;
-        let in_files = self.partitioner(&stored)?.map_or(stored, |partitioner| partitioner.schema);
+        let in_file = self.stored_schema(given)?;
+        let in_files = self.partitioner(&in_file)?.map_or(in_file, |partitioner| partitioner.schema);
         self.sink(OutputFile::Local(tempfile::tempfile()?), in_files).map(drop)
     }
 
-    pub(crate) fn sink(&self, file: OutputFile, stored: SchemaRef) -> Result<Box<dyn Sink>> {
+    pub(crate) fn sink(&self, file: OutputFile, in_file: SchemaRef) -> Result<Box<dyn Sink>> {
         let mut options = self.options.unread()?;
         let _settled = COMMON.map(|name| options.text(name));
         let level = if self.format.is_text() { text_level(&mut options)? } else { None };
-        let create = |file| self.format.create(file, stored, &mut options);
+        let create = |file| self.format.create(file, in_file, &mut options);
         let sink = match self.codec {
             Some(codec) => Compressor::around(file, codec, level, create)?,
             None => create(file)?,
@@ -128,7 +128,7 @@ impl Layout {
         }
         let mut metadata = producers::without_foreign_keys(given.metadata());
         metadata.extend(self.options.metadata.clone());
-        Ok(Arc::new(Schema::new_with_metadata(respell_all(given.fields(), Form::Standard)?, metadata)))
+        Ok(Arc::new(Schema::new_with_metadata(fields_in_form(given.fields(), Form::Standard)?, metadata)))
     }
 }
 

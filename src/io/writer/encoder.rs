@@ -7,11 +7,11 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{Fields, SchemaRef};
 use serde::{Deserialize, Serialize};
 
-use super::arrangement::Layout;
+use super::arrangement::Arrangement;
 use super::partitioner::{Partitioner, push_folder};
 use crate::Result;
 use crate::array::interop::forms::holds_tensors;
-use crate::io::batches::conform::{Conformer, merge_in_order, respell_all};
+use crate::io::batches::conform::{Conformer, fields_in_form, merge_in_order};
 use crate::io::batches::source::Sink;
 use crate::io::batches::weight::{bytes_of, rows_within};
 use crate::io::guard::naming;
@@ -33,7 +33,7 @@ pub(crate) struct Encoder {
     /// The output, for messages.
     pub path: PathBuf,
     given: SchemaRef,
-    stored: SchemaRef,
+    in_file: SchemaRef,
     /// The fields of the last batch, and the way from them to those stored.
     conformer: Option<(Fields, Conformer)>,
     partitioner: Option<Partitioner>,
@@ -43,13 +43,13 @@ pub(crate) struct Encoder {
 }
 
 impl Encoder {
-    pub(crate) fn new(path: &Path, layout: Layout, given: SchemaRef, area: &Area) -> Result<Self> {
+    pub(crate) fn new(path: &Path, arrangement: Arrangement, given: SchemaRef, area: &Area) -> Result<Self> {
         naming(path, || {
-            let stored = layout.stored_schema(&given)?;
-            let partitioner = layout.partitioner(&stored)?;
-            let schema = partitioner.as_ref().map_or(&stored, |partitioner| &partitioner.schema).clone();
+            let in_file = arrangement.stored_schema(&given)?;
+            let partitioner = arrangement.partitioner(&in_file)?;
+            let schema = partitioner.as_ref().map_or(&in_file, |partitioner| &partitioner.schema).clone();
             let mut files = Files {
-                layout,
+                arrangement,
                 schema,
                 open: HashMap::new(),
                 passing: None,
@@ -57,8 +57,12 @@ impl Encoder {
                 escaped_formulas: 0,
             };
             // Either way the format gets to refuse the columns before any row is read.
-            if partitioner.is_some() || files.layout.appends() { files.layout.check(&given) } else { files.touch("") }?;
-            Ok(Self { path: path.into(), given, stored, conformer: None, partitioner, files: Some(files), rows: 0 })
+            if partitioner.is_some() || files.arrangement.appends() {
+                files.arrangement.check(&given)
+            } else {
+                files.touch("")
+            }?;
+            Ok(Self { path: path.into(), given, in_file, conformer: None, partitioner, files: Some(files), rows: 0 })
         })
     }
 
@@ -101,8 +105,8 @@ impl Encoder {
             field.as_ref().clone().with_name(given.name()).with_metadata(metadata)
         });
         let incoming: Fields = incoming.collect();
-        merge_in_order(self.stored.fields(), &respell_all(&incoming, Form::Standard)?, "the schema of the output")?;
-        let conformer = Conformer::new(incoming.iter().map(AsRef::as_ref), self.stored.clone(), Form::Standard)?;
+        merge_in_order(self.in_file.fields(), &fields_in_form(&incoming, Form::Standard)?, "the schema of the output")?;
+        let conformer = Conformer::new(incoming.iter().map(AsRef::as_ref), self.in_file.clone(), Form::Standard)?;
         self.conformer.insert((fields.clone(), conformer)).1.apply(batch)
     }
 
@@ -111,10 +115,10 @@ impl Encoder {
         let finished = self.take_files().and_then(|mut files| {
             if let Some(partitioner) = &mut self.partitioner {
                 partitioner.drain(|folder, rows| files.write(folder, rows))?;
-                if self.rows == 0 && !files.layout.appends() {
+                if self.rows == 0 && !files.arrangement.appends() {
                     // A part without rows keeps the columns readable.
                     let mut folder = String::new();
-                    files.layout.partition_by.iter().for_each(|key| push_folder(&mut folder, key, None));
+                    files.arrangement.partition_by.iter().for_each(|key| push_folder(&mut folder, key, None));
                     files.touch(&folder)?;
                 }
             }
@@ -132,7 +136,7 @@ struct Part {
 }
 
 struct Files {
-    layout: Layout,
+    arrangement: Arrangement,
     schema: SchemaRef,
     /// By folder.
     open: HashMap<String, Part>,
@@ -145,7 +149,7 @@ struct Files {
 impl Files {
     fn start(&mut self, folder: &str) -> Result<Part> {
         let (file, receipt) = self.deposit.start_file(folder)?;
-        Ok(Part { sink: self.layout.sink(file, self.schema.clone())?, receipt, bytes: 0 })
+        Ok(Part { sink: self.arrangement.sink(file, self.schema.clone())?, receipt, bytes: 0 })
     }
 
     fn close(&mut self, Part { sink, receipt, .. }: Part) -> Result<()> {
@@ -175,7 +179,7 @@ impl Files {
             self.touch(folder)?;
             let Some(part) = self.open.get_mut(folder) else { break };
             let mut count = batch.num_rows() - start;
-            if let Some(limit) = self.layout.part_bytes {
+            if let Some(limit) = self.arrangement.part_bytes {
                 count = rows_within(batch, start, limit.saturating_sub(part.bytes));
                 if count == 0 && part.bytes > 0 {
                     self.open.remove(folder).map_or(Ok(()), |full| self.close(full))?;

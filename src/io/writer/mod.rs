@@ -17,7 +17,7 @@ use super::formats::csv::report_formulas;
 use super::guard::naming;
 use super::storage::staging::Staging;
 use crate::Result;
-use arrangement::Layout;
+use arrangement::Arrangement;
 use encoder::{Encoder, Tally};
 
 /// Writes record batches to one file or to a folder of parts, on this machine or in S3.
@@ -39,9 +39,9 @@ impl Writer {
     /// If the format cannot hold the columns, an option is wrong, or the folder holds other data.
     pub fn create(path: impl AsRef<Path>, schema: SchemaRef, options: &WriteOptions) -> Result<Self> {
         let path = path.as_ref();
-        let layout = Layout::new(path, options, false)?;
-        let staging = layout.stage(path, false)?;
-        Ok(Self { encoder: Encoder::new(path, layout, schema, &staging.area)?, staging })
+        let arrangement = Arrangement::new(path, options, false)?;
+        let staging = arrangement.stage(path, false)?;
+        Ok(Self { encoder: Encoder::new(path, arrangement, schema, &staging.area)?, staging })
     }
 
     /// Appends rows. Their tensors are checked, and an error counts rows from the start of the output.

@@ -6,7 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use serde::{Deserialize, Serialize};
 
-use super::arrangement::Layout;
+use super::arrangement::Arrangement;
 use super::encoder::{Encoder, Tally};
 use crate::Result;
 use crate::io::guard::naming;
@@ -33,16 +33,16 @@ impl SharedFolder {
     }
 
     fn start(path: &Path, schema: SchemaRef, options: &WriteOptions, as_folder: bool) -> Result<Self> {
-        let layout = Layout::new(path, options, as_folder)?;
+        let arrangement = Arrangement::new(path, options, as_folder)?;
         naming(path, || {
-            layout.check(&schema)?;
-            let staging = layout.stage(path, true)?;
-            Ok(Self { inbox: Inbox { path: path.into(), layout, area: staging.area.clone() }, schema, staging })
+            arrangement.check(&schema)?;
+            let staging = arrangement.stage(path, true)?;
+            Ok(Self { inbox: Inbox { path: path.into(), arrangement, area: staging.area.clone() }, schema, staging })
         })
     }
 
     pub(crate) fn is_folder(&self) -> bool {
-        self.inbox.layout.is_folder()
+        self.inbox.arrangement.is_folder()
     }
 
     pub(crate) fn inbox(&self) -> Inbox {
@@ -61,7 +61,11 @@ impl SharedFolder {
             }
         }
         naming(&self.inbox.path, || {
-            ensure!(self.inbox.layout.is_folder() || count == 1, Value, "one file cannot be made of {count} pieces");
+            ensure!(
+                self.inbox.arrangement.is_folder() || count == 1,
+                Value,
+                "one file cannot be made of {count} pieces"
+            );
             self.staging.prepare(deliveries.into_iter().flat_map(|delivery| delivery.files).collect())
         })?;
         Ok(Prepared::new(self.inbox.path, self.staging, tally))
@@ -72,14 +76,14 @@ impl SharedFolder {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Inbox {
     path: PathBuf,
-    layout: Layout,
+    arrangement: Arrangement,
     area: Area,
 }
 
 impl Inbox {
     /// Each writer has names of its own, so a task may run twice.
     pub(crate) fn writer(&self, schema: SchemaRef) -> Result<InboxWriter> {
-        Encoder::new(&self.path, self.layout.clone(), schema, &self.area).map(InboxWriter)
+        Encoder::new(&self.path, self.arrangement.clone(), schema, &self.area).map(InboxWriter)
     }
 }
 

@@ -8,12 +8,12 @@ use datafusion::logical_expr::{DescribeTable, Expr, LogicalPlan, LogicalPlanBuil
 use super::type_names::type_name;
 use crate::TensorType;
 use crate::array::interop::forms::holds_tensors;
-use crate::sql::tags::respell_schema;
+use crate::sql::tags::schema_in_form;
 use crate::types::field::{Form, is_declared};
 
 /// DESCRIBE with each tensor column under its SQL type, since Arrow's type says nothing of the shape.
 pub(crate) fn describe(table: DescribeTable) -> Result<LogicalPlan> {
-    let schema = respell_schema(&table.schema, Form::Standard)?;
+    let schema = schema_in_form(&table.schema, Form::Standard)?;
     if !schema.fields().iter().any(|field| holds_tensors(field)) {
         return Ok(LogicalPlan::DescribeTable(DescribeTable { schema: schema.into(), ..table }));
     }

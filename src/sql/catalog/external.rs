@@ -18,7 +18,7 @@ use super::settings::Settings;
 use crate::io::producers::Declared;
 use crate::io::{Format, ReadOptions, Table, WriteOptions, names_folder};
 use crate::sql::exec::operator::{Operator, Plan};
-use crate::sql::exec::per_batch::Relay;
+use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::exec::write::Write;
 use crate::sql::forward::forward;
 use crate::sql::stores::{path_of, stores_of};
@@ -101,7 +101,7 @@ pub(crate) fn insert(
         }
     };
     let options = options.with("mode", mode).with("partition_by", serde_json::json!(keys));
-    let checked = Operator::plan(Relay::Leave, Schema::new(columns.fields().clone()).into(), vec![input]);
+    let checked = Operator::plan(PerBatch::Leave, Schema::new(columns.fields().clone()).into(), vec![input]);
     Ok(Write { path, options }.plan(checked))
 }
 

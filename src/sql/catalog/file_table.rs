@@ -150,7 +150,7 @@ fn parts(
             first_row: rows_before.map(|before| before + rows.as_ref().map_or(0, |rows| rows.start)),
             rows,
         };
-        let bytes = if file.stored.is_remote() { REMOTE_PART_BYTES } else { PART_BYTES };
+        let bytes = if file.input_file.is_remote() { REMOTE_PART_BYTES } else { PART_BYTES };
         let mut ranges = file.attempt(|| file.source.split(columns, bytes))?;
         if let (Some(whole), Some(parquet), [_, ..]) = (&mut ranges, file.source.footer(), filters)
             && let Some(kept) = file.attempt(|| Ok(surviving_rows(parquet, &table.schema(), filters, session)))?

@@ -15,7 +15,7 @@ use datafusion::physical_plan::projection::{ProjectionExec, ProjectionExpr};
 use super::file_table::file_table;
 use crate::io::ReadOptions;
 use crate::sql::exec::operator::Plan;
-use crate::sql::exec::per_batch::Relay;
+use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::exec::sealed::Sealed;
 
 /// A constant argument, or `None` if it is left out or NULL.
@@ -87,16 +87,16 @@ pub(crate) async fn plan_columns(
     columns: &[usize],
 ) -> Result<Plan> {
     let Some(view) = table.get_logical_plan() else {
-        return Relay::entering(table.scan(session, Some(&columns.to_vec()), &[], None).await?);
+        return PerBatch::entering(table.scan(session, Some(&columns.to_vec()), &[], None).await?);
     };
     let state = session.as_any().downcast_ref::<SessionState>();
     let Some(state) = state.filter(|_| view.exists(|node| Ok(reorders(node))).unwrap_or(true)) else {
-        return Ok(Sealed::around(Relay::entering(table.scan(session, Some(&columns.to_vec()), &[], None).await?)?));
+        return Ok(Sealed::around(PerBatch::entering(table.scan(session, Some(&columns.to_vec()), &[], None).await?)?));
     };
     // Such a view has one order only on one thread, and only while its plan is the same whichever columns are wanted.
     let mut state = state.clone();
     state.config_mut().options_mut().execution.target_partitions = 1;
-    let whole = Relay::entering(table.scan(&state, None, &[], None).await?)?;
+    let whole = PerBatch::entering(table.scan(&state, None, &[], None).await?)?;
     let schema = whole.schema();
     let wanted = columns.iter().map(|&at| {
         let name = schema.field(at).name();

@@ -15,10 +15,10 @@ use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableSource, T
 use super::external::insert_into_listing;
 use crate::array::interop::forms::holds_tensors;
 use crate::sql::exec::operator::{Operator, Plan};
-use crate::sql::exec::per_batch::Relay;
+use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::forward::forward;
-use crate::sql::tags::respell_schema;
-use crate::types::field::{Form, Stored, is_declared};
+use crate::sql::tags::schema_in_form;
+use crate::types::field::{Declaration, Form, is_declared};
 
 #[derive(Debug)]
 struct TaggedTable {
@@ -28,7 +28,7 @@ struct TaggedTable {
 
 /// The table itself if it needs no tags.
 pub(crate) fn tagged_table(inner: Arc<dyn TableProvider>) -> Result<Arc<dyn TableProvider>> {
-    let schema = respell_schema(&inner.schema(), Form::Tagged)?;
+    let schema = schema_in_form(&inner.schema(), Form::Tagged)?;
     Ok(if schema == *inner.schema() { inner } else { Arc::new(TaggedTable { inner, schema: schema.into() }) })
 }
 
@@ -67,7 +67,7 @@ impl TaggedTable {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Plan> {
-        Relay::entering(self.inner.scan(session, projection, filters, limit).await?)
+        PerBatch::entering(self.inner.scan(session, projection, filters, limit).await?)
     }
 
     async fn plan_delete(&self, session: &dyn Session, filters: Vec<Expr>) -> Result<Plan> {
@@ -127,9 +127,9 @@ impl TableProvider for TaggedTable {
     forward!(TaggedTable, scan = plan_scan);
 
     async fn insert_into(&self, session: &dyn Session, input: Plan, operation: InsertOp) -> Result<Plan> {
-        let stored = self.inner.schema();
-        for field in stored.fields().iter().filter(|field| is_declared(field)) {
-            if Stored::read(field)?.permutation.is_some() {
+        let in_file = self.inner.schema();
+        for field in in_file.fields().iter().filter(|field| is_declared(field)) {
+            if Declaration::read(field)?.permutation.is_some() {
                 return not_impl_err!(
                     "INSERT cannot write column {:?}, which is stored with a permutation",
                     field.name()
@@ -141,13 +141,13 @@ impl TableProvider for TaggedTable {
         {
             return Ok(plan);
         }
-        let fields = stored
+        let fields = in_file
             .fields()
             .iter()
             .zip(input.schema().fields())
             .map(|(field, given)| field.as_ref().clone().with_nullable(given.is_nullable()))
             .collect::<Vec<_>>();
-        let untagged = Operator::plan(Relay::Leave, arrow::datatypes::Schema::new(fields).into(), vec![input]);
+        let untagged = Operator::plan(PerBatch::Leave, arrow::datatypes::Schema::new(fields).into(), vec![input]);
         self.inner.insert_into(session, untagged, operation).await
     }
 

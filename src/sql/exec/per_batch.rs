@@ -11,12 +11,12 @@ use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 
 use super::operator::{Operator, Plan, Stage, with_config};
-use crate::array::interop::forms::respell_array;
-use crate::sql::tags::respell_schema;
+use crate::array::interop::forms::array_in_form;
+use crate::sql::tags::schema_in_form;
 use crate::types::field::Form;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Relay {
+pub(crate) enum PerBatch {
     /// Checks tensors and tags them.
     Enter,
     /// Gives tensors the standard types, under the field names of the operator's schema.
@@ -27,9 +27,9 @@ pub(crate) enum Relay {
     AtMost(usize),
 }
 
-impl Relay {
+impl PerBatch {
     pub(crate) fn entering(input: Plan) -> Result<Plan> {
-        let schema = respell_schema(&input.schema(), Form::Tagged)?;
+        let schema = schema_in_form(&input.schema(), Form::Tagged)?;
         Ok(if schema == *input.schema() { input } else { Operator::plan(Self::Enter, schema.into(), vec![input]) })
     }
 
@@ -49,10 +49,10 @@ impl Relay {
             Self::BatchRows(_) => return rebuilt(to, batch.columns().to_vec(), &batch),
         };
         let columns = batch.columns().iter().zip(from.fields()).zip(to.fields()).map(|((column, from), to)| {
-            let standard = crate::types::field::respell(from, form)?;
-            let respelt = respell_array(column, from, standard.data_type(), form)
+            let standard = crate::types::field::field_in_form(from, form)?;
+            let converted = array_in_form(column, from, standard.data_type(), form)
                 .map_err(|error| error.map_row(|row| seen + row).in_column(from.name()))?;
-            Ok(arrow::compute::cast(&respelt, to.data_type())?)
+            Ok(arrow::compute::cast(&converted, to.data_type())?)
         });
         rebuilt(to, columns.collect::<Result<_>>()?, &batch)
     }
@@ -66,8 +66,8 @@ fn rebuilt(schema: &SchemaRef, columns: Vec<arrow::array::ArrayRef>, like: &Reco
     )?)
 }
 
-impl Stage for Relay {
-    const NAME: &'static str = "TensorRelayExec";
+impl Stage for PerBatch {
+    const NAME: &'static str = "PerBatchExec";
     const WHOLE_INPUTS: bool = false;
 
     fn partitions(&self, inputs: &[Plan]) -> usize {

@@ -16,12 +16,12 @@ use super::promotion::promote;
 use crate::sql::catalog::describe::{describe, lists_columns, with_plain_types};
 use crate::sql::catalog::tagged_table::inserting_safely;
 use crate::sql::rewriting::{rebuilding, rewrite_exprs};
-use crate::sql::tags::respell_schema;
-use crate::sql::udf::to_form::Respell;
+use crate::sql::tags::schema_in_form;
+use crate::sql::udf::to_form::ToForm;
 use crate::types::field::Form;
 
 fn in_form(plan: LogicalPlan, form: Form) -> Result<Transformed<LogicalPlan>> {
-    let wanted = respell_schema(plan.schema().as_arrow(), form)?;
+    let wanted = schema_in_form(plan.schema().as_arrow(), form)?;
     if wanted.fields() == plan.schema().fields() {
         return Ok(Transformed::no(plan));
     }
@@ -30,7 +30,7 @@ fn in_form(plan: LogicalPlan, form: Form) -> Result<Transformed<LogicalPlan>> {
         if field == wanted {
             column
         } else {
-            Respell::udf(form).call(vec![column]).alias_qualified(qualifier.cloned(), field.name())
+            ToForm::udf(form).call(vec![column]).alias_qualified(qualifier.cloned(), field.name())
         }
     });
     Ok(Transformed::yes(LogicalPlan::Projection(Projection::try_new(columns.collect(), Arc::new(plan))?)))

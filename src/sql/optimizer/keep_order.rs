@@ -20,7 +20,7 @@ use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning};
 
 use crate::sql::exec::in_order::InOrder;
 use crate::sql::exec::operator::{Operator, Plan, with_input, with_inputs};
-use crate::sql::exec::per_batch::Relay;
+use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::exec::scan::Scan;
 use crate::sql::exec::sealed::Sealed;
 use crate::sql::udf::aggregate::TensorAggregate;
@@ -119,6 +119,6 @@ pub(crate) fn is_row_by_row(plan: &Plan) -> bool {
         || plan.is::<UnnestExec>()
         || plan.is::<CooperativeExec>()
         || plan.is::<ScalarSubqueryExec>()
-        || plan.is::<Operator<Relay>>()
+        || plan.is::<Operator<PerBatch>>()
         || plan.is::<Operator<crate::sql::exec::shuffle::ShuffleInside>>()
 }

@@ -61,7 +61,7 @@ fn hide_arguments(expr: Expr) -> Result<Transformed<Expr>> {
             None => argument.is::<ScalarSubqueryExpr>(),
         };
         Ok(if may_be_large {
-            Transformed::yes(Arc::new(Unlabelled(argument)) as Expr)
+            Transformed::yes(Arc::new(ShortLabel(argument)) as Expr)
         } else {
             Transformed::no(argument)
         })
@@ -70,27 +70,27 @@ fn hide_arguments(expr: Expr) -> Result<Transformed<Expr>> {
 
 /// The expression inside, in all but its text.
 #[derive(Debug, Eq)]
-struct Unlabelled(Expr);
+struct ShortLabel(Expr);
 
-impl PartialEq for Unlabelled {
+impl PartialEq for ShortLabel {
     fn eq(&self, other: &Self) -> bool {
         self.0.eq(&other.0)
     }
 }
 
-impl Hash for Unlabelled {
+impl Hash for ShortLabel {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.0.hash(state);
     }
 }
 
-impl fmt::Display for Unlabelled {
+impl fmt::Display for ShortLabel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if self.0.is::<Literal>() { "<constant>" } else { "<subquery>" })
     }
 }
 
-impl PhysicalExpr for Unlabelled {
+impl PhysicalExpr for ShortLabel {
     fn return_field(&self, input: &Schema) -> Result<FieldRef> {
         self.0.return_field(input)
     }

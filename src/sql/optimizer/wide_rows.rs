@@ -18,7 +18,7 @@ use crate::Layout;
 use crate::array::interop::forms::holds_tensors;
 use crate::sql::catalog::file_table::FileTable;
 use crate::sql::exec::operator::{Operator, Plan, with_input};
-use crate::sql::exec::per_batch::Relay;
+use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::exec::stopping::stoppable;
 use crate::sql::exec::windows::by_partitions;
 use crate::sql::forward::forward;
@@ -160,7 +160,7 @@ impl WideRowPlanner {
             field
         });
         let schema = Schema::new_with_metadata(fields.collect::<Vec<_>>(), schema.metadata().clone());
-        Ok(Operator::plan(Relay::BatchRows(rows), schema.into(), vec![physical]))
+        Ok(Operator::plan(PerBatch::BatchRows(rows), schema.into(), vec![physical]))
     }
 }
 
@@ -176,7 +176,7 @@ fn guard_join(node: Plan) -> Result<Transformed<Plan>> {
     let held = node.children()[0].clone();
     match held.schema().fields().iter().map(|field| fixed_extent(field.data_type()).0).max() {
         Some(elements @ 2..) => {
-            with_input(node, Operator::plan(Relay::AtMost(u32::MAX as usize / elements), held.schema(), vec![held]))
+            with_input(node, Operator::plan(PerBatch::AtMost(u32::MAX as usize / elements), held.schema(), vec![held]))
                 .map(Transformed::yes)
         }
         _ => Ok(Transformed::no(node)),

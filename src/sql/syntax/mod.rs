@@ -19,7 +19,7 @@ use super::guard::promotion::fold_bare_numbers;
 use super::udf::expr_fn::call;
 use crate::TensorType;
 use crate::types::field::is_declared;
-pub(crate) use rewording::respell;
+pub(crate) use rewording::reword;
 
 #[derive(Debug)]
 pub(crate) struct TensorSyntax;

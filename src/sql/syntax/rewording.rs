@@ -11,20 +11,20 @@ use datafusion::sql::sqlparser::ast::{
 use crate::sql::guard::inherited::{bracket_using_joins, reassociate};
 
 /// Reads each `FROM t`, which DataFusion plans with no columns, as `SELECT * FROM t`, and brackets joins by name.
-pub(crate) fn respell(statement: &mut Statement) {
+pub(crate) fn reword(statement: &mut Statement) {
     let ControlFlow::Continue(()) = match statement {
-        Statement::Statement(inner) => VisitMut::visit(&mut **inner, &mut Respelling),
+        Statement::Statement(inner) => VisitMut::visit(&mut **inner, &mut Rewording),
         Statement::CopyTo(CopyToStatement { source: CopyToSource::Query(query), .. }) => {
-            VisitMut::visit(&mut **query, &mut Respelling)
+            VisitMut::visit(&mut **query, &mut Rewording)
         }
-        Statement::Explain(explain) => return respell(&mut explain.statement),
+        Statement::Explain(explain) => return reword(&mut explain.statement),
         _ => return,
     };
 }
 
-struct Respelling;
+struct Rewording;
 
-impl VisitorMut for Respelling {
+impl VisitorMut for Rewording {
     type Break = Infallible;
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {

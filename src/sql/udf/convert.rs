@@ -87,8 +87,9 @@ impl ScalarUDFImpl for Convert {
             self.run(&source, &TensorType::from_field(&args.arg_fields[1])?)?.encode(Some(Form::Tagged))
         };
         // Type coercion may have chosen another of Arrow's spellings, such as `Utf8View` elements.
-        let respelt = convert().and_then(|tensors| Ok(arrow::compute::cast(&tensors, args.return_field.data_type())?));
-        let result = traced(respelt, &columns)?;
+        let converted =
+            convert().and_then(|tensors| Ok(arrow::compute::cast(&tensors, args.return_field.data_type())?));
+        let result = traced(converted, &columns)?;
         Ok(if columns.is_empty() {
             ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?)
         } else {

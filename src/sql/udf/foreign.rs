@@ -19,11 +19,11 @@ use datafusion::physical_expr::expressions::Literal;
 
 use super::aggregate::TensorAggregate;
 use super::scalar::{TensorFunction, planned_argument};
-use crate::array::interop::forms::respell_array;
+use crate::array::interop::forms::array_in_form;
 use crate::functions;
 use crate::functions::{Argument, Body};
 use crate::sql::errors::locate;
-use crate::types::field::{Form, is_shapeless, respell};
+use crate::types::field::{Form, field_in_form, is_shapeless};
 
 /// The scalar functions, to be exported with `datafusion-ffi`. In your own context use [`install`](crate::sql::install).
 #[doc(hidden)]
@@ -40,12 +40,12 @@ pub fn foreign_aggregates() -> Vec<Arc<AggregateUDF>> {
 }
 
 fn standard(tagged: &Field) -> Result<FieldRef> {
-    Ok(respell(tagged, Form::Standard)?.into())
+    Ok(field_in_form(tagged, Form::Standard)?.into())
 }
 
 fn untagged(array: &ArrayRef) -> Result<ArrayRef> {
     let tagged = Field::new("", array.data_type().clone(), true);
-    Ok(respell_array(array, &tagged, standard(&tagged)?.data_type(), Form::Standard)?)
+    Ok(array_in_form(array, &tagged, standard(&tagged)?.data_type(), Form::Standard)?)
 }
 
 /// DataFusion drops metadata in CASE, COALESCE and the like, which leaves the flat storage of a fixed tensor. That may

@@ -7,17 +7,17 @@ use datafusion::logical_expr::{
     ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-use crate::array::interop::forms::respell_array;
-use crate::types::field::{Form, respell};
+use crate::array::interop::forms::array_in_form;
+use crate::types::field::{Form, field_in_form};
 
 /// A function that rewrites its argument in another form.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Respell {
+pub(crate) struct ToForm {
     entering: bool,
     signature: Signature,
 }
 
-impl Respell {
+impl ToForm {
     pub(crate) fn udf(form: Form) -> ScalarUDF {
         ScalarUDF::new_from_impl(Self {
             entering: form == Form::Tagged,
@@ -30,7 +30,7 @@ impl Respell {
     }
 }
 
-impl ScalarUDFImpl for Respell {
+impl ScalarUDFImpl for ToForm {
     fn name(&self) -> &str {
         if self.entering { "tensorcol_enter" } else { "tensorcol_leave" }
     }
@@ -44,12 +44,12 @@ impl ScalarUDFImpl for Respell {
     }
 
     fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
-        Ok(respell(&args.arg_fields[0], self.form())?.into())
+        Ok(field_in_form(&args.arg_fields[0], self.form())?.into())
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let array = args.args[0].to_array(args.number_rows)?;
-        Ok(ColumnarValue::Array(respell_array(
+        Ok(ColumnarValue::Array(array_in_form(
             &array,
             &args.arg_fields[0],
             args.return_field.data_type(),

@@ -73,10 +73,10 @@ pub(crate) fn description_of(plan: &LogicalPlan, may_keep_rows: bool) -> BTreeMa
     let from_table = origins.iter().zip(fields).filter_map(|(origin, field)| {
         origin.as_ref().filter(|origin| Arc::ptr_eq(&origin.0, table)).map(|origin| (origin.1, field.name().as_str()))
     });
-    let (untouched, stored): (Vec<_>, _) = (from_table.collect(), table.schema());
+    let (untouched, in_file): (Vec<_>, _) = (from_table.collect(), table.schema());
     let is_selection = untouched.len() == fields.len();
     let has_same_columns = is_selection
-        && untouched.iter().copied().eq(stored.fields().iter().map(|field| (&**field.name(), &**field.name())));
+        && untouched.iter().copied().eq(in_file.fields().iter().map(|field| (&**field.name(), &**field.name())));
     let has_same_rows = may_keep_rows && keeps_rows(plan);
     Kinship { untouched, has_same_columns, has_same_rows, is_selection }.still_true(&*table.description)
 }

@@ -136,7 +136,7 @@ fn fraction(number: &str) -> &str {
     number.split_once('.').and_then(|(_, rest)| rest.split('e').next()).unwrap_or("")
 }
 
-/// Respells Rust's `1e-5` as `1e-05`.
+/// Writes Rust's `1e-5` as `1e-05`.
 fn with_exponent(number: &str, digits: usize) -> String {
     let (mantissa, exponent) = number.split_once('e').unwrap_or((number, "0"));
     let (sign, exponent) = exponent.strip_prefix('-').map_or(('+', exponent), |exponent| ('-', exponent));

@@ -20,7 +20,7 @@ use crate::io::Format;
 use crate::io::batches::source::Source;
 use crate::io::guard::attempt;
 use crate::io::producers::Declared;
-use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::input_file::InputFile;
 use crate::options::Options;
 use decode::Columns;
 use dialect::Settings;
@@ -32,13 +32,13 @@ pub(super) use write::{Cells, Spelling};
 /// Opens files of one table. Each has its own dialect, and their columns are typed together, by name.
 pub(crate) fn open_all(
     format: Format,
-    files: &[StoredFile],
+    files: &[InputFile],
     declared: Option<&Declared>,
     options: &mut Options,
 ) -> Result<Vec<Arc<dyn Source>>> {
     let declared = declared.filter(|declared| declared.casts);
     let settings = Arc::new(attempt(files[0].path(), || Settings::read(format, declared.is_some(), options))?);
-    let survey = |file: &StoredFile| attempt(file.path(), || Survey::of(file, &settings, declared));
+    let survey = |file: &InputFile| attempt(file.path(), || Survey::of(file, &settings, declared));
     let surveys = files.iter().map(survey).collect::<Result<Vec<_>>>()?;
     let mut evidence: HashMap<String, Evidence> = HashMap::new();
     for (name, found) in surveys.iter().flat_map(|survey| survey.dialect.names.iter().zip(&survey.evidence)) {

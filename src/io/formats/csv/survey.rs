@@ -10,7 +10,7 @@ use super::records::{Cell, Records, count_lines};
 use crate::io::formats::text::blocks::{Block, Cutter, at_line, not_utf8};
 use crate::io::producers::Declared;
 use crate::io::storage::compression::TextFile;
-use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::input_file::InputFile;
 use crate::io::storage::unfinished::lock;
 use crate::{Error, Result};
 
@@ -101,12 +101,12 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub(super) fn of(stored: &StoredFile, settings: &Settings, declared: Option<&Declared>) -> Result<Self> {
-        let text = TextFile::open(stored)?;
-        let dialect = Dialect::find(&text, stored.path(), settings, declared)?;
+    pub(super) fn of(input_file: &InputFile, settings: &Settings, declared: Option<&Declared>) -> Result<Self> {
+        let text = TextFile::open(input_file)?;
+        let dialect = Dialect::find(&text, input_file.path(), settings, declared)?;
         let cutter = Mutex::new((Some(Cutter::open(&text, dialect.data_start.0..u64::MAX, BLOCK_BYTES)?), 0));
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let threads = cores.min(MOST_THREADS).min(1 + stored.len() as usize / BLOCK_BYTES);
+        let threads = cores.min(MOST_THREADS).min(1 + input_file.len() as usize / BLOCK_BYTES);
         let work = || work(&cutter, &dialect, settings);
         let ((mut found, mut evidence), others) = std::thread::scope(|scope| {
             let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();

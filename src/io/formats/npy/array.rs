@@ -11,7 +11,7 @@ use super::encoding::Encoding;
 use crate::array::values::strided;
 use crate::array::values::strided::{Stride, Strides};
 use crate::io::batches::source::BATCH_BYTES;
-use crate::io::storage::input_file::{OpenFile, StoredFile};
+use crate::io::storage::input_file::{InputFile, OpenFile};
 use crate::limits::MAX_DENSE_ELEMENTS;
 use crate::types::{Shape, Shown, shape};
 use crate::{Result, TensorArray, TensorType};
@@ -37,7 +37,7 @@ pub(crate) trait Storage: Debug + Send + Sync {
     fn splits(&self) -> bool;
 }
 
-impl Storage for StoredFile {
+impl Storage for InputFile {
     fn stream(&self, span: Range<u64>) -> Result<Box<dyn Read + Send>> {
         Ok(self.open()?.into_span(span)?)
     }

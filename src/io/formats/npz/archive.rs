@@ -14,7 +14,7 @@ use zip::{CompressionMethod, ZipArchive, ZipReadOptions, ZipWriter};
 use crate::io::formats::npy::array::{PackedArray, Storage};
 use crate::io::formats::npy::encoding::Encoding;
 use crate::io::formats::npy::header;
-use crate::io::storage::input_file::{OpenFile, StoredFile};
+use crate::io::storage::input_file::{InputFile, OpenFile};
 use crate::{Error, Result};
 
 const SUFFIX: &str = ".npy";
@@ -52,7 +52,7 @@ fn damaged(error: io::Error) -> io::Error {
 
 /// The arrays of an archive, under NumPy's names for them.
 pub(super) struct Archive {
-    stored: StoredFile,
+    input_file: InputFile,
     length: u64,
     zip: ZipArchive<BufReader<OpenFile>>,
     names: Vec<String>,
@@ -60,8 +60,8 @@ pub(super) struct Archive {
 }
 
 impl Archive {
-    pub(super) fn open(stored: &StoredFile) -> Result<Self> {
-        let file = stored.open()?;
+    pub(super) fn open(input_file: &InputFile) -> Result<Self> {
+        let file = input_file.open()?;
         let length = file.len();
         let zip = ZipArchive::new(BufReader::new(file)).map_err(from_zip)?;
         ensure!(!zip.has_duplicate_names(), Format, "two members of the archive have the same name");
@@ -73,7 +73,7 @@ impl Archive {
                 entries.push(entry);
             }
         }
-        Ok(Self { stored: stored.clone(), length, zip, names, entries })
+        Ok(Self { input_file: input_file.clone(), length, zip, names, entries })
     }
 
     pub(super) fn names(&self) -> &[String] {
@@ -91,8 +91,12 @@ impl Archive {
         let most = if is_stored { room } else { room.saturating_mul(MAX_DEFLATE_RATIO) };
         ensure!(size <= most, Format, "the member claims {size} bytes, but the archive can hold at most {most}");
         let stored_at = is_stored.then_some(start);
-        let packed =
-            Content { stored: self.stored.clone(), span: content.header_start()..start + room, directory, entry };
+        let packed = Content {
+            input_file: self.input_file.clone(),
+            span: content.header_start()..start + room,
+            directory,
+            entry,
+        };
         let member = Member { content: packed, size, stored_at, access: Mutex::default() };
         header::read(&mut content, size, Arc::new(member))
     }
@@ -108,7 +112,7 @@ impl Archive {
 /// All that it takes to unpack a member, on any thread.
 #[derive(Clone, Debug)]
 struct Content {
-    stored: StoredFile,
+    input_file: InputFile,
     /// Where it lies in the archive, with its header.
     span: Range<u64>,
     directory: Arc<ZipArchiveMetadata>,
@@ -118,7 +122,7 @@ struct Content {
 impl Content {
     /// Hands over the member in chunks, and then verifies its checksum.
     fn unpack(&self, mut receive: impl FnMut(Vec<u8>) -> io::Result<()>) -> io::Result<()> {
-        let mut file = self.stored.open()?;
+        let mut file = self.input_file.open()?;
         file.expect([self.span.clone()]);
         let mut content = self.directory.entry(self.entry)?.with_reader(&mut file, ZipReadOptions::new())?;
         loop {
@@ -166,7 +170,7 @@ impl Storage for Member {
         let mut access = self.access.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             *access = match (&mut *access, self.stored_at) {
-                (Access::InPlace(start), _) => return read(&mut self.content.stored.open()?, *start),
+                (Access::InPlace(start), _) => return read(&mut self.content.input_file.open()?, *start),
                 (Access::Inflated(file), _) => return read(file, 0),
                 (Access::Unprepared, Some(start)) => {
                     self.content.unpack(|_| Ok(())).map(|()| Access::InPlace(start))?

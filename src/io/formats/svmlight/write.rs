@@ -51,7 +51,7 @@ impl Sink for Writer {
         let features = self.features.1.read_matrix(batch.column(self.features.0))?;
         let labels = self.label.1.read(batch.column(self.label.0))?;
         let qids = self.qid.as_ref().map(|(at, qid)| qid.read(batch.column(*at))).transpose()?;
-        let stored = (!features.is_sparse()).then(|| nonzero(features.flat_values())).transpose()?;
+        let in_file = (!features.is_sparse()).then(|| nonzero(features.flat_values())).transpose()?;
         for row in 0..batch.num_rows() {
             let text = &mut self.out.text;
             let start = text.len();
@@ -64,7 +64,7 @@ impl Sink for Writer {
                 push_number(qids, row, text)?;
             }
             for (index, position) in features.entries(row) {
-                if stored.as_ref().is_none_or(|stored| stored.value(position)) {
+                if in_file.as_ref().is_none_or(|in_file| in_file.value(position)) {
                     self.range.add(index + self.base);
                     text.push(b' ');
                     push_plain(&(index + self.base), text)?;

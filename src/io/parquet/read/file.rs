@@ -18,7 +18,7 @@ use crate::io::batches::source::{Batches, Footer, Source};
 use crate::io::parquet::leaf::Leaf;
 use crate::io::parquet::types::Int96Unit;
 use crate::io::parquet::{leaf, types};
-use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::input_file::InputFile;
 
 /// A range inside a row group is at least this many times what it decodes in vain at its ends.
 const USEFUL_PER_WASTED: usize = 8;
@@ -28,7 +28,7 @@ const USEFUL_PER_WASTED: usize = 8;
 pub(crate) struct ParquetFile(Arc<Shared>);
 
 struct Shared {
-    stored: StoredFile,
+    input_file: InputFile,
     metadata: ArrowReaderMetadata,
     schema: SchemaRef,
     columns: Vec<Column>,
@@ -48,8 +48,8 @@ pub(super) struct Column {
 pub(super) type LeafId = (usize, usize);
 
 impl ParquetFile {
-    pub(crate) fn open(stored: &StoredFile, fast: bool, int96: Option<Int96Unit>) -> Result<Self> {
-        let input = Input::open(stored)?;
+    pub(crate) fn open(input_file: &InputFile, fast: bool, int96: Option<Int96Unit>) -> Result<Self> {
+        let input = Input::open(input_file)?;
         let (metadata, schema) = types::for_reading(footer::read(&input)?, int96)?;
         let (groups, fields) = (metadata.metadata().row_groups(), schema.fields());
         let leaves = leaf::by_column(metadata.parquet_schema());
@@ -64,7 +64,7 @@ impl ParquetFile {
             Some(*rows)
         });
         Ok(Self(Arc::new(Shared {
-            stored: stored.clone(),
+            input_file: input_file.clone(),
             columns: columns.collect(),
             first_rows: [0].into_iter().chain(ends).collect(),
             knowledge: groups
@@ -91,7 +91,7 @@ impl ParquetFile {
     }
 
     pub(super) fn input(&self) -> Result<Input> {
-        Ok(Input::open(&self.0.stored)?)
+        Ok(Input::open(&self.0.input_file)?)
     }
 
     pub(super) fn column(&self, column: usize) -> &Column {
@@ -174,14 +174,12 @@ impl ParquetFile {
         };
         let mut wasted = 0;
         for id in self.leaves_of(columns).filter(|&id| id != lead) {
-            let (other, stored) = (directory(id)?, self.chunk(input, group, id).metadata.uncompressed_size() as usize);
+            let (other, bytes) = (directory(id)?, self.chunk(input, group, id).metadata.uncompressed_size() as usize);
             wasted += match (&other.first_rows, self.fast_leaf(id)) {
                 (Some(rows), Some(_)) if rows == first_rows => 0,
-                (Some(_), Some(_)) => stored / other.pages.len(),
-                (Some(_), None) => {
-                    stored / other.pages.len() + (other.dictionary.end - other.dictionary.start) as usize
-                }
-                (None, _) => stored / 2,
+                (Some(_), Some(_)) => bytes / other.pages.len(),
+                (Some(_), None) => bytes / other.pages.len() + (other.dictionary.end - other.dictionary.start) as usize,
+                (None, _) => bytes / 2,
             }
             .min(1 << 40);
         }
@@ -254,6 +252,6 @@ impl Source for ParquetFile {
 
 impl fmt::Debug for ParquetFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ParquetFile").field(&self.0.stored.path()).finish()
+        f.debug_tuple("ParquetFile").field(&self.0.input_file.path()).finish()
     }
 }

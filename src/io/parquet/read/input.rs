@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::memory::Block;
-use crate::io::storage::input_file::{OpenFile, StoredFile};
+use crate::io::storage::input_file::{InputFile, OpenFile};
 
 /// An open file. Clones share the handle, and are for use on one thread at a time.
 #[derive(Clone)]
@@ -16,8 +16,8 @@ pub(super) struct Input {
 }
 
 impl Input {
-    pub(super) fn open(stored: &StoredFile) -> io::Result<Self> {
-        Ok(Self { file: Arc::new(stored.open()?) })
+    pub(super) fn open(input_file: &InputFile) -> io::Result<Self> {
+        Ok(Self { file: Arc::new(input_file.open()?) })
     }
 
     pub(super) fn fill(&self, position: u64, bytes: &mut [u8]) -> io::Result<()> {

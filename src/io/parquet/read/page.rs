@@ -160,9 +160,9 @@ pub(super) fn dictionary(chunk: &Chunk, leaf: &Leaf) -> Result<Arc<Bytes>> {
         let (header, body) = read_body(chunk, place, false)?;
         let is_dictionary = header.kind == Kind::Dictionary && matches!(header.encoding, PLAIN | PLAIN_DICTIONARY);
         require(is_dictionary, "a dictionary is missing")?;
-        let stored = body.bytes(chunk.input, 0..header.entries * leaf.stored_width)?;
+        let in_file = body.bytes(chunk.input, 0..header.entries * leaf.stored_width)?;
         let mut entries = Block::new(header.entries * leaf.width);
-        narrow(&stored, leaf.stored_width, &mut entries, leaf.width);
+        narrow(&in_file, leaf.stored_width, &mut entries, leaf.width);
         Ok((entries.freeze(), Some(header.entries * leaf.width)))
     })
 }

@@ -36,14 +36,20 @@ impl ValueBuilder {
         Ok(rest)
     }
 
-    pub(super) fn push_plain(&mut self, input: &Input, body: &Body, stored: usize, values: Range<usize>) -> Result<()> {
-        let (width, bytes) = (self.width, values.start * stored..values.end * stored);
-        if stored == width && !body.is_loaded() {
+    pub(super) fn push_plain(
+        &mut self,
+        input: &Input,
+        body: &Body,
+        in_file: usize,
+        values: Range<usize>,
+    ) -> Result<()> {
+        let (width, bytes) = (self.width, values.start * in_file..values.end * in_file);
+        if in_file == width && !body.is_loaded() {
             input.fill(body.position(bytes.start), self.grow(values.len())?)?;
-        } else if stored == width && self.shared.is_none() && self.owned.is_empty() {
+        } else if in_file == width && self.shared.is_none() && self.owned.is_empty() {
             self.shared = Some(body.bytes(input, bytes)?);
         } else {
-            narrow(&body.bytes(input, bytes)?, stored, self.grow(values.len())?, width);
+            narrow(&body.bytes(input, bytes)?, in_file, self.grow(values.len())?, width);
         }
         Ok(())
     }
@@ -95,11 +101,11 @@ impl ValueBuilder {
 }
 
 /// Copies elements, dropping the upper bytes that Parquet adds to 8- and 16-bit integers.
-pub(super) fn narrow(stored: &[u8], stored_width: usize, out: &mut [u8], width: usize) {
+pub(super) fn narrow(in_file: &[u8], stored_width: usize, out: &mut [u8], width: usize) {
     if stored_width == width {
-        return out.copy_from_slice(stored);
+        return out.copy_from_slice(in_file);
     }
-    let words = stored.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+    let words = in_file.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
     vectorized(
         #[inline(always)]
         || match width {

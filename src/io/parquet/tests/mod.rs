@@ -24,13 +24,13 @@ use super::{ParquetFile, create, header};
 use crate::Result;
 use crate::io::batches::source::{BATCH_BYTES, Source};
 use crate::io::guard::guarded;
-use crate::io::storage::input_file::StoredFile;
+use crate::io::storage::input_file::InputFile;
 use crate::io::storage::output_file::OutputFile;
 use crate::options::Options;
 use samples::Dice;
 
 fn open(path: &Path) -> Result<ParquetFile> {
-    ParquetFile::open(&StoredFile::local(path)?, true, None)
+    ParquetFile::open(&InputFile::local(path)?, true, None)
 }
 
 fn write_stock(batch: &RecordBatch, properties: WriterProperties) -> NamedTempFile {

@@ -51,13 +51,13 @@ pub(super) fn finish_chunk(
     let (mut segments, mut index) = (Vec::new(), OffsetIndexBuilder::new());
     let (mut position, mut plain_total, mut data_start) = (0, 0, 0);
     for (page, plain) in pages.into_iter().zip(plain_sizes) {
-        let stored = total_len(&page.segments);
+        let in_file = total_len(&page.segments);
         let checksum = has_checksums.then(|| checksum(&page.segments));
         let header = match page.rows {
-            0 => header::dictionary_page(plain, stored, page.entries, checksum),
-            _ => header::data_page(plain, stored, page.entries, encoding, checksum),
+            0 => header::dictionary_page(plain, in_file, page.entries, checksum),
+            _ => header::data_page(plain, in_file, page.entries, encoding, checksum),
         };
-        let size = i32::try_from(header.len() + stored).map_err(|_| error!(Limit, "a Parquet page is over 2 GB"))?;
+        let size = i32::try_from(header.len() + in_file).map_err(|_| error!(Limit, "a Parquet page is over 2 GB"))?;
         if page.rows == 0 {
             data_start = size.into();
         } else {
@@ -94,8 +94,8 @@ pub(super) fn finish_chunk(
 }
 
 /// Bounds on a tensor's elements would cost a pass over them and prune nothing.
-fn null_count(stored: Type, nulls: Option<u64>) -> Statistics {
-    match stored {
+fn null_count(in_file: Type, nulls: Option<u64>) -> Statistics {
+    match in_file {
         Type::BOOLEAN => Statistics::boolean(None, None, None, nulls, false),
         Type::INT32 => Statistics::int32(None, None, None, nulls, false),
         Type::INT64 => Statistics::int64(None, None, None, nulls, false),

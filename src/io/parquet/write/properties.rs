@@ -43,7 +43,7 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub(super) fn read(options: &mut Options, stored: &SchemaDescriptor, metadata: Vec<KeyValue>) -> Result<Self> {
+    pub(super) fn read(options: &mut Options, in_file: &SchemaDescriptor, metadata: Vec<KeyValue>) -> Result<Self> {
         let codec = options.text("compression").as_deref().map(parse_codec).transpose()?;
         let sizes = ["row_group_size", "max_row_group_bytes"].map(|name| options.text(name));
         let row_group_bytes = sizes.iter().flatten().next().map_or(Ok(ROW_GROUP_BYTES), |size| parse_size(size))?;
@@ -79,7 +79,7 @@ impl Settings {
                         [path.string(), path.parts()[0].clone()].iter().any(|name| name.eq_ignore_ascii_case(column))
                     })
                 };
-                let leaves: Vec<_> = stored.columns().iter().filter(|leaf| is_meant(leaf.path())).collect();
+                let leaves: Vec<_> = in_file.columns().iter().filter(|leaf| is_meant(leaf.path())).collect();
                 ensure!(
                     !leaves.is_empty(),
                     Value,
@@ -130,7 +130,7 @@ fn for_file(builder: Builder, name: &str, text: &str) -> Result<Builder> {
 }
 
 /// The crate panics on a value that it cannot use.
-fn for_column(builder: Builder, path: ColumnPath, stored: Type, name: &str, text: &str) -> Result<Builder> {
+fn for_column(builder: Builder, path: ColumnPath, in_file: Type, name: &str, text: &str) -> Result<Builder> {
     Ok(match name {
         "compression" => builder.set_column_compression(path, parse_codec(text)?),
         "dictionary_enabled" => builder.set_column_dictionary_enabled(path, parsed(name, text)?),
@@ -146,11 +146,11 @@ fn for_column(builder: Builder, path: ColumnPath, stored: Type, name: &str, text
             let encoding = parsed(name, text)?;
             let fits = match encoding {
                 Encoding::PLAIN => true,
-                Encoding::RLE => stored == Type::BOOLEAN,
-                Encoding::DELTA_BINARY_PACKED => matches!(stored, Type::INT32 | Type::INT64),
-                Encoding::DELTA_LENGTH_BYTE_ARRAY => stored == Type::BYTE_ARRAY,
-                Encoding::DELTA_BYTE_ARRAY => matches!(stored, Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY),
-                Encoding::BYTE_STREAM_SPLIT => !matches!(stored, Type::BOOLEAN | Type::BYTE_ARRAY),
+                Encoding::RLE => in_file == Type::BOOLEAN,
+                Encoding::DELTA_BINARY_PACKED => matches!(in_file, Type::INT32 | Type::INT64),
+                Encoding::DELTA_LENGTH_BYTE_ARRAY => in_file == Type::BYTE_ARRAY,
+                Encoding::DELTA_BYTE_ARRAY => matches!(in_file, Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY),
+                Encoding::BYTE_STREAM_SPLIT => !matches!(in_file, Type::BOOLEAN | Type::BYTE_ARRAY),
                 _ => false,
             };
             ensure!(

@@ -61,24 +61,24 @@ impl ParquetSink {
         ensure!(!schema.fields().is_empty(), Type, "a Parquet file needs at least one column");
         let fields: Fields = schema.fields().iter().map(|field| types::storable(field)).collect();
         let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
-        let stored = types::with_logical_types(stored_schema(schema.fields())?, schema.fields())?;
+        let in_file = types::with_logical_types(stored_schema(schema.fields())?, schema.fields())?;
         // Readers that know nothing of Arrow look in the footer itself.
         let mut metadata: Vec<_> =
             schema.metadata().iter().map(|(key, text)| KeyValue::new(key.clone(), text.clone())).collect();
         metadata.sort_by(|a, b| a.key.cmp(&b.key));
         let Settings { properties, fast_codec, has_checksums, row_group_bytes, row_group_rows } =
-            Settings::read(options, &stored, metadata)?;
+            Settings::read(options, &in_file, metadata)?;
         let (fast, fast_codec) = (fast_codec.is_some(), fast_codec.unwrap_or(Compression::UNCOMPRESSED));
-        let columns = leaf::by_column(&stored).into_iter().zip(schema.fields()).map(|(indices, field)| {
+        let columns = leaf::by_column(&in_file).into_iter().zip(schema.fields()).map(|(indices, field)| {
             // Plain values go to the stock writer, whose statistics let readers skip them.
             let has_lists = |leaves: &Vec<Leaf>| leaves.iter().any(|leaf| leaf.max_repetition > 0);
-            match Leaf::all_of(field, &indices, &stored).filter(|leaves| fast && has_lists(leaves)) {
+            match Leaf::all_of(field, &indices, &in_file).filter(|leaves| fast && has_lists(leaves)) {
                 Some(leaves) => ColumnWriter::Fast(leaves.into_iter().map(Shredder::new).collect()),
                 None => ColumnWriter::Stock(indices),
             }
         });
         let columns = columns.collect();
-        let settings = ArrowWriterOptions::new().with_properties(properties).with_parquet_schema(stored);
+        let settings = ArrowWriterOptions::new().with_properties(properties).with_parquet_schema(in_file);
         let writer = ArrowWriter::try_new_with_options(Spool::new(file)?, schema.clone(), settings)?;
         let (file, _) = writer.into_serialized_writer()?;
         let schema =

@@ -34,13 +34,13 @@ enum Trust {
 }
 
 fn trust_chunk(chunk: &ColumnChunkMetaData) -> Trust {
-    let (stored, order) = (chunk.column_type(), chunk.column_descr().sort_order());
+    let (in_file, order) = (chunk.column_type(), chunk.column_descr().sort_order());
     let Some(statistics) = chunk.statistics() else {
         return if order == SortOrder::UNDEFINED { Trust::None } else { Trust::Partly };
     };
     let has_bounds = statistics.min_bytes_opt().is_some() || statistics.max_bytes_opt().is_some();
     // The deprecated bounds compare numbers and bytes as signed, whatever they stand for.
-    let is_misordered = order != SortOrder::SIGNED || matches!(stored, Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY);
+    let is_misordered = order != SortOrder::SIGNED || matches!(in_file, Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY);
     let is_unusable = match statistics {
         Statistics::Float(bounds) => bounds.min_opt().into_iter().chain(bounds.max_opt()).any(|bound| bound.is_nan()),
         Statistics::Double(bounds) => bounds.min_opt().into_iter().chain(bounds.max_opt()).any(|bound| bound.is_nan()),
@@ -49,7 +49,7 @@ fn trust_chunk(chunk: &ColumnChunkMetaData) -> Trust {
     };
     match statistics.null_count_opt() {
         _ if is_unusable => Trust::None,
-        Some(_) if !matches!(stored, Type::FLOAT | Type::DOUBLE) => Trust::Fully,
+        Some(_) if !matches!(in_file, Type::FLOAT | Type::DOUBLE) => Trust::Fully,
         _ => Trust::Partly,
     }
 }
@@ -65,17 +65,18 @@ fn values_of(data_type: &DataType) -> &DataType {
 
 /// A column that the table casts, or that comes from a folder's name, is not what the statistics describe.
 fn trust(file: Footer, table: &Schema, name: &str) -> Trust {
-    let (Some((column, stored)), Ok(seen)) = (file.schema.column_with_name(name), table.field_with_name(name)) else {
+    let (Some((column, in_file)), Ok(seen)) = (file.schema.column_with_name(name), table.field_with_name(name)) else {
         return Trust::None;
     };
-    let (stored, seen) = (values_of(stored.data_type()), values_of(seen.data_type()));
-    let is_alike = stored == seen || stored.is_string() && seen.is_string() || stored.is_integer() && seen.is_integer();
-    if !is_alike || stored.is_nested() || *stored == DataType::Float16 {
+    let (in_file, seen) = (values_of(in_file.data_type()), values_of(seen.data_type()));
+    let is_alike =
+        in_file == seen || in_file.is_string() && seen.is_string() || in_file.is_integer() && seen.is_integer();
+    if !is_alike || in_file.is_nested() || *in_file == DataType::Float16 {
         return Trust::None;
     }
     let leaf = first_leaf(file, column);
     let chunks = file.metadata.row_groups().iter().map(|group| trust_chunk(group.column(leaf)));
-    let best = if stored.is_floating() { Trust::Partly } else { Trust::Fully };
+    let best = if in_file.is_floating() { Trust::Partly } else { Trust::Fully };
     chunks.fold(best, |least, trust| if trust < least { trust } else { least })
 }
 
