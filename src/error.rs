@@ -35,6 +35,8 @@ pub enum ErrorKind {
 
 /// What went wrong, in which function or file, and in which row when the data is at fault.
 ///
+/// `?` turns it into an `ArrowError` or a `DataFusionError`.
+///
 /// ```
 /// use tensorcol::{ErrorKind, TensorArray, compute};
 ///
@@ -42,16 +44,18 @@ pub enum ErrorKind {
 /// assert_eq!(compute::flip(&grids, &[2]).unwrap_err().kind(), ErrorKind::Axis);
 /// # Ok::<(), tensorcol::Error>(())
 /// ```
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct Error(Box<Details>);
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 struct Details {
     kind: ErrorKind,
     places: Vec<String>,
     function: Option<&'static str>,
     row: Option<usize>,
+    /// The length of the batch that `row` counts in, while its place in a table is unknown.
+    batch_rows: Option<usize>,
     message: String,
 }
 
@@ -63,7 +67,8 @@ impl Display for Details {
         if let Some(row) = self.row {
             write!(f, "row {row}: ")?;
         }
-        f.write_str(&self.message)
+        f.write_str(&self.message)?;
+        self.row.and(self.batch_rows).map_or(Ok(()), |rows| write!(f, " (rows count from 0 in a batch of {rows})"))
     }
 }
 
@@ -71,7 +76,14 @@ impl Error {
     /// An error of `kind` that prints as `message`.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, places: Vec::new(), function: None, row: None, message: message.into() }))
+        Self(Box::new(Details {
+            kind,
+            places: Vec::new(),
+            function: None,
+            row: None,
+            batch_rows: None,
+            message: message.into(),
+        }))
     }
 
     /// The broad reason.
@@ -100,7 +112,22 @@ impl Error {
         self
     }
 
+    /// Says that the row is only one of a batch of `rows`.
     #[cfg(feature = "sql")]
+    pub(crate) fn in_batch_of(mut self, rows: usize) -> Self {
+        self.0.batch_rows = Some(rows);
+        self
+    }
+
+    /// The same error with its row in a table, if it counts in a batch as long as the table's `rows`.
+    #[cfg(feature = "sql")]
+    pub(crate) fn in_table(&self, rows: std::ops::Range<usize>) -> Option<Self> {
+        let mut restated = (self.0.batch_rows == Some(rows.len())).then(|| self.clone())?;
+        restated.0.batch_rows = None;
+        Some(restated.map_row(|row| rows.start + row))
+    }
+
+    #[cfg(feature = "cluster")]
     pub(crate) fn with_remark(mut self, remark: impl Display) -> Self {
         self.0.message = format!("{} ({remark})", self.0.message);
         self
@@ -121,7 +148,6 @@ impl Error {
         self
     }
 
-    #[cfg(feature = "io")]
     pub(crate) fn in_column(self, name: &str) -> Self {
         self.in_place(format_args!("column {name:?}"))
     }
@@ -131,8 +157,15 @@ impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Self {
         match error {
             ArrowError::IoError(_, source) => source.into(),
+            ArrowError::ExternalError(ref cause) if let Some(ours) = cause.downcast_ref::<Self>() => ours.clone(),
             other => Self::new(ErrorKind::Format, other.to_string()),
         }
+    }
+}
+
+impl From<Error> for ArrowError {
+    fn from(error: Error) -> Self {
+        Self::ExternalError(Box::new(error))
     }
 }
 

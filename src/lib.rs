@@ -40,8 +40,6 @@ pub mod cluster;
 pub mod compute;
 #[cfg(feature = "io")]
 pub mod dataset;
-#[doc(hidden)]
-#[macro_use]
 pub mod functions;
 #[cfg(feature = "io")]
 pub mod io;

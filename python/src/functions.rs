@@ -5,7 +5,7 @@ use datafusion_ffi::udf::FFI_ScalarUDF;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use tensorcol::compute::{self, ShuffleInput};
-use tensorcol::functions::{self, Operand};
+use tensorcol::functions::{self, FunctionSpec, Operand};
 
 use crate::array::Array;
 use crate::errors::Result;
@@ -24,10 +24,14 @@ pub fn call(py: Python<'_>, name: String, arguments: Vec<(Array, bool)>) -> Resu
     })
 }
 
-/// The name, summary and SQL signature of each function.
+/// The name, summary and usage in SQL of each function.
 #[pyfunction]
 pub fn describe_functions() -> Vec<(&'static str, &'static str, String)> {
-    functions::all().map(|spec| (spec.name(), spec.summary(), spec.signature())).collect()
+    let describe = |spec: &FunctionSpec| {
+        let params: String = spec.param_docs().iter().map(|(name, about)| format!("\n- `{name}`: {about}")).collect();
+        (spec.name(), spec.summary(), format!("In SQL: `{}`.\n{params}", spec.signature()))
+    };
+    functions::all().map(describe).collect()
 }
 
 type Capsules<'py> = Vec<Bound<'py, PyCapsule>>;

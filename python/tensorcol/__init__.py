@@ -8,6 +8,35 @@ from . import _native
 from ._column import Column, column
 from ._dataset import Batches, Dataset
 from ._functions import (
+    clip,
+    concat,
+    cosine_similarity,
+    crop,
+    dot,
+    l2_distance,
+    matmul,
+    merge_dims,
+    pad,
+    pad_to,
+    ragged,
+    shuffle_key,
+    slice,
+    sparse,
+    stack,
+    std_agg,
+    tensor,
+    tokenize,
+    trim,
+    unstack,
+)
+from ._records import check_arraylike_equality, get_array_rows, get_array_type, ravel, unravel
+from ._shuffle import shuffle
+from ._sql import Engine, Result, packed, read_tensors, register, shuffled, sql
+from ._unstacked import Unstacked
+
+# isort: split
+# The rest: Generated from the function table by `TENSORCOL_BLESS=1 cargo test generated`.
+from ._generated import (
     abs,
     add,
     all,
@@ -17,13 +46,8 @@ from ._functions import (
     argmin,
     bounding_shape,
     cast,
-    clip,
-    concat,
     concat_agg,
-    cosine_similarity,
-    crop,
     divide,
-    dot,
     dtype,
     eq,
     equal,
@@ -38,18 +62,15 @@ from ._functions import (
     identical,
     indices,
     isnan,
-    l2_distance,
     label_id,
     label_name,
     less,
     log,
-    matmul,
     max,
     max_agg,
     maximum,
     mean,
     mean_agg,
-    merge_dims,
     min,
     min_agg,
     minimum,
@@ -59,50 +80,34 @@ from ._functions import (
     norm,
     normalize,
     one_hot,
-    pad,
     pad_mask,
-    pad_to,
     power,
     prod,
-    ragged,
     rank,
     reshape,
     round,
     row_lengths,
     shape,
-    shuffle_key,
     size,
-    slice,
     softmax,
-    sparse,
     sqrt,
     squeeze,
-    stack,
     stack_agg,
     std,
-    std_agg,
     subtract,
     sum,
     sum_agg,
     take,
-    tensor,
     to_dense,
     to_json,
     to_list,
     to_sparse,
     to_text,
-    tokenize,
     transpose,
-    trim,
     type,
-    unstack,
     values,
     where,
 )
-from ._records import check_arraylike_equality, get_array_rows, get_array_type, ravel, unravel
-from ._shuffle import shuffle
-from ._sql import Engine, Result, packed, read_tensors, register, shuffled, sql
-from ._unstacked import Unstacked
 
 __version__ = _native.VERSION
 

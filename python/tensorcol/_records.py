@@ -10,10 +10,11 @@ from ._buffers import is_element_dtype
 from ._column import Column, column
 from ._exporting import sparse_row_parts
 from ._frameworks import NUMPY, SCIPY, framework_of, is_instance
-from ._functions import equal, run
+from ._generated import equal
 from ._importing import is_arrow
 from ._nested import PLAIN_TYPES
 from ._operands import constant
+from ._table import run
 
 
 def get_array_type(value: Any) -> tuple[str, bool]:

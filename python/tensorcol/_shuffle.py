@@ -9,11 +9,11 @@ import numpy as np
 from . import _native
 from ._column import Column, column
 from ._frameworks import NUMPY, is_instance
-from ._functions import Axes, run
 from ._importing import import_arrow
 from ._operands import axes_and_options, literal, rows
 from ._parts import NDArray
 from ._records import rebuild_like, shape_of
+from ._table import Axes, run
 
 
 def _is_pandas(value: object) -> bool:

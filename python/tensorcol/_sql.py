@@ -15,10 +15,10 @@ from ._buffers import is_element_dtype
 from ._column import column, html_table, record_batch
 from ._dataset import Path
 from ._frameworks import framework_of, is_instance
-from ._functions import documented
 from ._importing import import_arrow, is_arrow, is_nested
 from ._nested import PLAIN_TYPES, is_list, leaves, nested_lists
 from ._operands import option_text
+from ._table import documented
 
 
 class Result:

@@ -67,7 +67,7 @@ def test_every_function_of_the_table_is_there_and_documented():
     for name, summary, _ in _native.describe_functions():
         short = name.removeprefix("tensor_")
         assert short in tc.__all__
-        assert summary in getattr(tc, short).__doc__ or short == "shuffle"
+        assert summary in " ".join(getattr(tc, short).__doc__.split()) or short == "shuffle"
 
 
 @pytest.mark.parametrize(

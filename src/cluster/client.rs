@@ -109,16 +109,15 @@ impl Cluster {
 fn needs_client(plan: &Plan) -> bool {
     let is_in_memory =
         plan.downcast_ref::<DataSourceExec>().is_some_and(|leaf| leaf.data_source().is::<MemorySourceConfig>());
-    let reads_own_store =
-        |scan: &Operator<Scan>| scan.stage.paths.iter().any(|path| scan.stage.options.stores.holding(path).is_some());
+    let reads_own_store = |scan: &Scan| scan.paths.iter().any(|path| scan.options.stores.holding(path).is_some());
     plan.is::<Operator<Write>>()
-        || plan.downcast_ref::<Operator<Scan>>().is_some_and(reads_own_store)
+        || Scan::of(plan).is_some_and(reads_own_store)
         || plan.is::<DataSinkExec>()
         || plan.is::<AnalyzeExec>()
         || plan.is::<RecursiveQueryExec>()
         || (plan.children().is_empty()
             && !is_in_memory
-            && !plan.is::<Operator<Scan>>()
+            && Scan::of(plan).is_none()
             && super::codec::encode(plan).is_err())
 }
 

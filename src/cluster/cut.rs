@@ -28,6 +28,7 @@ use super::piece::{Piece, partitions};
 use super::step::Step;
 use super::task::Ticket;
 use crate::sql::exec::in_order::InOrder;
+use crate::sql::exec::name_rows::NameRows;
 use crate::sql::exec::operator::{Operator, Plan, with_inputs};
 use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::exec::scan::Scan;
@@ -38,8 +39,8 @@ impl Job {
     /// The last stage of `plan`. Whatever must be known first, such as a subquery or a count, is run on the way.
     pub(super) fn cut<'a>(&'a self, plan: &'a Plan) -> BoxFuture<'a, Result<Piece>> {
         async move {
-            if let Some(scan) = plan.downcast_ref::<Operator<Scan>>() {
-                return self.share(scan);
+            if let Some(scan) = Scan::of(plan) {
+                return self.share(scan, plan.schema());
             }
             if let Some(outer) = plan.downcast_ref::<ScalarSubqueryExec>() {
                 self.settle_subqueries(outer).await?;
@@ -127,6 +128,7 @@ fn keeps_rows(plan: &Plan) -> bool {
     plan.is::<ProjectionExec>()
         || plan.is::<CooperativeExec>()
         || plan.is::<Operator<ShuffleInside>>()
+        || plan.is::<Operator<NameRows>>()
         || plan.downcast_ref::<Operator<PerBatch>>().is_some_and(|step| !matches!(step.stage, PerBatch::AtMost(_)))
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError};
 
+use arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use serde::{Deserialize, Serialize};
@@ -27,8 +28,8 @@ pub(super) struct Share {
 }
 
 impl Job {
-    pub(super) fn share(&self, operator: &Operator<Scan>) -> Result<Piece> {
-        let (whole, table) = (&operator.stage, operator.stage.table(&self.context)?);
+    pub(super) fn share(&self, whole: &Scan, schema: SchemaRef) -> Result<Piece> {
+        let table = whole.table(&self.context)?;
         let bytes = whole.rows.map_or(table.stored_bytes() as usize, |rows| rows.saturating_mul(whole.row_bytes));
         let mut scan = Scan { partitions: self.tasks_for(bytes, whole.parts.len()), ..whole.clone() };
         let shares = scan.shares(0..scan.partitions);
@@ -47,12 +48,7 @@ impl Job {
             self.note_relative_paths();
         }
         let share = Share { scan, number: RandomState::new().hash_one(()), fingerprint: table.fingerprint() };
-        Ok(Piece {
-            plan: Operator::plan(share, operator.output_schema(), Vec::new()),
-            tickets,
-            sources: Vec::new(),
-            bytes,
-        })
+        Ok(Piece { plan: Operator::plan(share, schema, Vec::new()), tickets, sources: Vec::new(), bytes })
     }
 }
 
@@ -96,7 +92,7 @@ impl Stage for Share {
     }
 
     fn describe(&self) -> String {
-        self.scan.describe()
+        self.scan.to_string()
     }
 
     fn execute(operator: &Operator<Self>, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
@@ -106,6 +102,6 @@ impl Stage for Share {
             scan.parts = setting::<Assignment>(&context)?.ticket.parts.clone().into();
         }
         scan.table = share.table(&*setting::<Workshop>(&context)?)?.into();
-        Operator::plan(scan, operator.output_schema(), Vec::new()).execute(0, context)
+        scan.plan(operator.output_schema()).execute(0, context)
     }
 }

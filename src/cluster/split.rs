@@ -77,7 +77,7 @@ async fn scan(state: &SessionState, table: &Arc<dyn TableProvider>, columns: &[u
     }
     let mut row_bytes = 1;
     plan.apply(|node| {
-        row_bytes = node.downcast_ref::<Operator<Scan>>().map_or(0, |scan| scan.stage.row_bytes).max(row_bytes);
+        row_bytes = Scan::of(node).map_or(0, |scan| scan.row_bytes).max(row_bytes);
         Ok(TreeNodeRecursion::Continue)
     })?;
     let batch_rows = (COALESCED_BYTES / row_bytes).clamp(1, state.config().batch_size());

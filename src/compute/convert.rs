@@ -5,7 +5,7 @@ use arrow::buffer::BooleanBuffer;
 
 use super::loops::blocks::each_block;
 use super::loops::broadcast::stretched;
-use super::loops::padding::{Side, filler, padded};
+use super::loops::padding::{Side, check_filler, filler, padded};
 use super::loops::sparse_entries::shapes_for;
 use crate::array::interop::decode::check_pairs;
 use crate::array::layout::sparse::SparseRows;
@@ -17,23 +17,41 @@ use crate::types::{Dims, Shape, Shown, flat_index, shape};
 use crate::{DType, Indices, Layout, Result, TensorArray, TensorType};
 
 /// Changes the element type, like `numpy.astype`: fractions are cut off, but a value out of range is an error.
+/// Offsets and nulls are shared, and so are the elements if their type stays.
+///
+/// # Errors
+/// If `dtype` cannot hold a value, or sparse tensors would change between text and numbers.
 pub fn cast(tensors: &TensorArray, dtype: DType) -> Result<TensorArray> {
     named("cast", || {
-        let keeps_fill = !tensors.is_sparse() || tensors.dtype().is_text() == dtype.is_text();
-        ensure!(keeps_fill, Layout, "casting sparse {} to {dtype} would change the unstored entries", tensors.dtype());
+        cast_type(&tensors.ty, dtype)?;
         Ok(tensors.require_complete()?.astype(dtype)?.into_owned())
     })
 }
 
+pub(crate) fn cast_type(ty: &TensorType, dtype: DType) -> Result<TensorType> {
+    let keeps_fill = !ty.is_sparse() || ty.dtype().is_text() == dtype.is_text();
+    ensure!(keeps_fill, Layout, "casting sparse {} to {dtype} would change the unstored entries", ty.dtype());
+    Ok(ty.clone().with_dtype(ty.dtype().require_castable(dtype)?))
+}
+
+/// Refuses what [`convert`] would refuse for any rows.
+pub(crate) fn check_conversion(from: &TensorType, to: &TensorType) -> Result<()> {
+    let differ = || error!(Shape, "expected shape {}, but found {}", Shown(to.dims()), Shown(from.dims()));
+    shape::unify(from.dims(), to.dims()).map_err(|_| differ())?;
+    if let (Some(found), Some(wanted)) = (from.dim_names(), to.dim_names()) {
+        ensure!(found == wanted, Shape, "expected axes named {wanted:?}, but found {found:?}");
+    }
+    cast_type(&if to.is_sparse() { from.clone() } else { to_dense_type(from)? }, to.dtype()).map(drop)
+}
+
 /// The same tensors in exactly the type `to`. A row whose shape does not fit is an error: nothing is reshaped or padded.
+/// The elements are shared, unless their type changes or they become or cease to be sparse.
+///
+/// # Errors
+/// If a shape, the names of the axes or a value do not fit `to`.
 pub fn convert(tensors: &TensorArray, to: &TensorType) -> Result<TensorArray> {
     named("convert", || {
-        let from = &tensors.ty;
-        let differ = || error!(Shape, "expected shape {}, but found {}", Shown(to.dims()), Shown(from.dims()));
-        shape::unify(from.dims(), to.dims()).map_err(|_| differ())?;
-        if let (Some(found), Some(wanted)) = (from.dim_names(), to.dim_names()) {
-            ensure!(found == wanted, Shape, "expected axes named {wanted:?}, but found {found:?}");
-        }
+        check_conversion(&tensors.ty, to)?;
         let source =
             if tensors.is_sparse() && to.layout() != Layout::Sparse { to_dense(tensors)? } else { tensors.clone() };
         let source =
@@ -66,34 +84,49 @@ fn with_sparse_type(tensors: &TensorArray, to: &TensorType) -> Result<TensorArra
     Ok(result)
 }
 
-/// Tensors of `shape` filled with each row of `value`, which is broadcast, like `numpy.full`.
+/// Tensors of `shape` filled with each row of `value`, which is broadcast, like `numpy.full`. The elements are new.
+///
+/// # Errors
+/// If `value` is sparse or cannot be broadcast to `shape`.
 pub fn full(shape: &[usize], value: &TensorArray) -> Result<TensorArray> {
     named("full", || {
-        let (value, wanted) = (value.as_dense()?, shape::dims_of(shape));
-        let rule = |dims: &[Dims]| {
-            ensure!(
-                shape::broadcast(&dims[0], &wanted)? == wanted || dims[0].contains(&None),
-                Shape,
-                "a value of shape {} cannot fill shape {}",
-                Shown(&dims[0]),
-                Shown(shape)
-            );
-            Ok(wanted.clone())
-        };
+        let (value, rule) = (value.as_dense()?, |dims: &[Dims]| full_dims(shape, &dims[0]));
         let mut out = Gather::new(value.dtype(), &[value.flat_values()])?;
         each_block(&[&value], &rule, &mut |block| stretched(&mut out, block, 0))?.fill(out.finish()?)
     })
 }
 
+fn full_dims(shape: &[usize], value: &[Option<usize>]) -> Result<Dims> {
+    let wanted = shape::dims_of(shape);
+    let fits = shape::broadcast(value, &wanted)? == wanted || value.contains(&None);
+    ensure!(fits, Shape, "a value of shape {} cannot fill shape {}", Shown(value), Shown(shape));
+    Ok(wanted)
+}
+
+pub(crate) fn full_type(shape: &[usize], value: &TensorType) -> Result<TensorType> {
+    value.as_dense()?.with_dims(&full_dims(shape, value.dims())?)
+}
+
+pub(crate) fn to_dense_type(ty: &TensorType) -> Result<TensorType> {
+    Ok(TensorType::dense(ty.dtype(), ty.dims())?.named_like([ty]))
+}
+
+pub(crate) fn to_sparse_type(ty: &TensorType) -> Result<TensorType> {
+    Ok(TensorType::sparse(ty.dtype(), ty.dims())?.named_like([ty]).with_large_offsets(ty.has_large_offsets()))
+}
+
 /// Dense tensors: unstored entries become zero, and lists are padded with zero to their row's bounding shape.
 ///
-/// A result that is too large is refused before anything is allocated.
+/// A result that is too large is refused before anything is allocated. Dense tensors are shared, and others copied.
+///
+/// # Errors
+/// If a row has 2^31 elements or more, or the batch would pass the memory limit.
 pub fn to_dense(tensors: &TensorArray) -> Result<TensorArray> {
     named("to_dense", || match tensors.require_complete()?.ty.layout() {
         Layout::Fixed | Layout::Variable => Ok(tensors.clone()),
         Layout::Ragged => padded(tensors, &[], None, Side::Right, Side::Right),
         Layout::Sparse => {
-            let ty = TensorType::dense(tensors.dtype(), tensors.ty.dims())?.named_like([&tensors.ty]);
+            let ty = to_dense_type(&tensors.ty)?;
             let size = |row| shape::dense_size(&tensors.row_shape(row)).map_err(|error| error.at_row(row));
             let mut out = Gather::new(tensors.dtype(), &[tensors.flat_values(), &zeros(tensors.dtype(), 1)?])?;
             out.expect(tensors.valid_rows().map(size).sum::<Result<usize>>()?)?;
@@ -118,13 +151,23 @@ pub fn to_dense(tensors: &TensorArray) -> Result<TensorArray> {
 }
 
 /// Sparse tensors. Dense ones store their non-zero elements; ragged ones store all, in their bounding shape.
+/// Sparse tensors are shared, and others copied.
+///
+/// # Errors
+/// If the tensors have no axes.
+///
+/// ```
+/// # use tensorcol::{TensorArray, compute};
+/// let sparse = compute::to_sparse(&TensorArray::from_json("[0, 5, 0]", None)?)?;
+/// assert_eq!(sparse.values::<i64>()?, [5]);
+/// # Ok::<(), tensorcol::Error>(())
+/// ```
 pub fn to_sparse(tensors: &TensorArray) -> Result<TensorArray> {
     named("to_sparse", || {
         if tensors.require_complete()?.is_sparse() {
             return Ok(tensors.clone());
         }
-        let ty = TensorType::sparse(tensors.dtype(), tensors.ty.dims())?.named_like([&tensors.ty]);
-        let mut out = SparseRows::new(ty.with_large_offsets(tensors.ty.has_large_offsets()));
+        let mut out = SparseRows::new(to_sparse_type(&tensors.ty)?);
         let stored = if tensors.lists().is_none() { Some(nonzero(tensors.flat_values())?) } else { None };
         for row in 0..tensors.len {
             let (shape, span) = (tensors.row_shape(row), tensors.span(row));
@@ -155,27 +198,36 @@ fn push_lists(out: &mut SparseRows, tensors: &TensorArray, row: usize, strides: 
     }
 }
 
-/// The same dense or ragged tensors as `ragged_rank + 1` list levels.
+/// The same dense or ragged tensors as `ragged_rank + 1` list levels. The elements are shared.
+///
+/// # Errors
+/// If the tensors are sparse, or an axis after the list levels varies.
 pub fn to_ragged(tensors: &TensorArray, ragged_rank: usize) -> Result<TensorArray> {
-    named("to_ragged", || {
-        let (dims, levels) = (tensors.ty.dims(), ragged_rank.saturating_add(1));
-        tensors.ty.refuse_sparse()?;
-        let inner = dims.get(levels..).and_then(shape::known);
-        let inner =
-            inner.ok_or_else(|| error!(Shape, "shape {} cannot have ragged rank {ragged_rank}", Shown(dims)))?;
-        convert(
-            tensors,
-            &TensorType::ragged(tensors.dtype(), ragged_rank, &inner)?
-                .with_large_offsets(tensors.ty.has_large_offsets()),
-        )
-    })
+    named("to_ragged", || convert(tensors, &to_ragged_type(&tensors.ty, ragged_rank)?))
+}
+
+pub(crate) fn to_ragged_type(ty: &TensorType, ragged_rank: usize) -> Result<TensorType> {
+    ty.refuse_sparse()?;
+    let inner = ty.dims().get(ragged_rank.saturating_add(1)..).and_then(shape::known);
+    let inner =
+        inner.ok_or_else(|| error!(Shape, "shape {} cannot have ragged rank {ragged_rank}", Shown(ty.dims())))?;
+    Ok(TensorType::ragged(ty.dtype(), ragged_rank, &inner)?.with_large_offsets(ty.has_large_offsets()))
+}
+
+pub(crate) fn fill_null_type(ty: &TensorType, value: &TensorType) -> Result<TensorType> {
+    check_filler(value, ty.dtype())?;
+    ensure!(value.rank() == 0, Shape, "expected a plain value to fill with, but found {value}");
+    Ok(ty.clone())
 }
 
 /// Replaces null elements with a plain value, and null lists with empty ones. Null rows stay null.
+/// The elements are copied.
+///
+/// # Errors
+/// If `value` has axes, or the element type cannot hold it.
 pub fn fill_null(tensors: &TensorArray, value: &TensorArray) -> Result<TensorArray> {
     named("fill_null", || {
-        let value = filler(Some(value), tensors.dtype())?;
-        ensure!(value.ty.rank() == 0, Shape, "expected a plain value to fill with, but found {}", value.ty);
+        let value = filler(Some(value), fill_null_type(&tensors.ty, &value.ty)?.dtype())?;
         TensorArray::on_valid_rows(&[tensors, &value], |valid| {
             let (tensors, value, elements) = (&valid[0], &valid[1], valid[0].values_with_null_items()?);
             let present =
@@ -206,20 +258,12 @@ fn without_null_lists(tensors: &TensorArray) -> Result<TensorArray> {
 /// Sparse tensors of `shape` from each row's list of values and its list of indices, flat or with a list per entry.
 ///
 /// Entries that are already sorted and unique are shared. Others are sorted, and duplicates added up.
+///
+/// # Errors
+/// If an index is out of range, or a row has more indices than values or fewer.
 pub fn sparse_from_parts(indices: &TensorArray, values: &TensorArray, shape: &[usize]) -> Result<TensorArray> {
     named("sparse_from_parts", || {
-        let ty = TensorType::sparse(values.dtype(), &shape::dims_of(shape))?
-            .with_large_offsets(values.ty.has_large_offsets());
-        ensure!(values.ty.rank() == 1, Shape, "expected a list of values, but found {}", values.ty);
-        ensure!(
-            matches!(indices.ty.rank(), 1 | 2),
-            Shape,
-            "expected flat indices or a list per entry, but found {}",
-            indices.ty
-        );
-        if indices.ty.size() != Some(0) {
-            indices.dtype().require_integer("indices")?;
-        }
+        let ty = sparse_from_parts_type(&indices.ty, &values.ty, shape)?;
         TensorArray::on_valid_rows(&[indices.require_complete()?, values.require_complete()?], |valid| {
             let ((offsets, entries), (value_offsets, values)) =
                 (valid[0].split_first_axis()?, valid[1].split_first_axis()?);
@@ -229,6 +273,17 @@ pub fn sparse_from_parts(indices: &TensorArray, values: &TensorArray, shape: &[u
             TensorArray::sparse(ty.clone(), None, offsets, Vec::new().into(), flat, values.flat_values().clone())
         })
     })
+}
+
+pub(crate) fn sparse_from_parts_type(indices: &TensorType, values: &TensorType, shape: &[usize]) -> Result<TensorType> {
+    let ty = TensorType::sparse(values.dtype(), &shape::dims_of(shape))?;
+    ensure!(values.rank() == 1, Shape, "expected a list of values, but found {values}");
+    ensure!(matches!(indices.rank(), 1 | 2), Shape, "expected flat indices or a list per entry, but found {indices}");
+    if indices.size() != Some(0) {
+        indices.dtype().require_integer("indices")?;
+    }
+    indices.refuse_sparse().and(values.refuse_sparse())?;
+    Ok(ty.with_large_offsets(values.has_large_offsets()))
 }
 
 fn flat_indices(entries: &TensorArray, ty: &TensorType, shape: &[usize]) -> Result<Indices> {

@@ -12,7 +12,14 @@ fn count_each(tensors: &TensorArray, count: impl Fn(usize) -> usize) -> Result<T
     )
 }
 
-/// The shape of each row as an `int64` vector. Ragged rows give their bounding shape.
+/// The shape of each row as an `int64` vector. Ragged rows give their bounding shape. The elements are new.
+///
+/// ```
+/// # use tensorcol::{TensorArray, compute};
+/// let grids = TensorArray::from_json("[[1, 2], [3, 4]]", None)?;
+/// assert_eq!(compute::shape(&grids)?.values::<i64>()?, [2, 2]);
+/// # Ok::<(), tensorcol::Error>(())
+/// ```
 pub fn shape(tensors: &TensorArray) -> Result<TensorArray> {
     let sizes = (0..tensors.len).flat_map(|row| tensors.row_shape(row)).map(|size| size as i64).collect();
     Ok(TensorArray::fixed(
@@ -23,19 +30,19 @@ pub fn shape(tensors: &TensorArray) -> Result<TensorArray> {
     ))
 }
 
-/// The smallest dense shape that holds each row. It is [`shape`] under TensorFlow's name.
+/// The smallest dense shape that holds each row. It is [`shape`] under TensorFlow's name. The elements are new.
 pub fn bounding_shape(tensors: &TensorArray) -> Result<TensorArray> {
     shape(tensors)
 }
 
-/// The number of elements of each row, unstored ones included.
+/// The number of elements of each row, unstored ones included. The elements are new.
 pub fn size(tensors: &TensorArray) -> Result<TensorArray> {
     count_each(tensors, |row| {
         if tensors.is_sparse() { tensors.row_shape(row).iter().product() } else { tensors.span(row).len() }
     })
 }
 
-/// The stored entries of each sparse row, as in SciPy, or the non-zero elements of any other.
+/// The stored entries of each sparse row, as in SciPy, or the non-zero elements of any other. The elements are new.
 pub fn nnz(tensors: &TensorArray) -> Result<TensorArray> {
     named("nnz", || {
         if tensors.is_sparse() {
@@ -46,17 +53,28 @@ pub fn nnz(tensors: &TensorArray) -> Result<TensorArray> {
     })
 }
 
-/// The flat indices of each sparse row's stored entries, as a list.
+/// The flat indices of each sparse row's stored entries, as a list. The indices are shared.
+///
+/// # Errors
+/// If the tensors are not sparse.
 pub fn stored_indices(tensors: &TensorArray) -> Result<TensorArray> {
     let (Some(offsets), Some(indices)) = (tensors.offsets(), tensors.indices()) else {
-        return Err(
-            error!(Layout, "expected sparse tensors, but they are {}", tensors.ty).in_function("stored_indices")
-        );
+        return Err(not_sparse(&tensors.ty).in_function("stored_indices"));
     };
     tensors.relisted(offsets.clone(), TensorArray::scalars(indices.to_arrow(), None)?)
 }
 
+pub(crate) fn stored_indices_type(ty: &TensorType) -> Result<TensorType> {
+    let dtype = if ty.has_large_indices() { DType::Int64 } else { DType::Int32 };
+    if ty.is_sparse() { ty.one_list(dtype) } else { Err(not_sparse(ty)) }
+}
+
+fn not_sparse(ty: &TensorType) -> crate::Error {
+    error!(Layout, "expected sparse tensors, but they are {ty}")
+}
+
 /// The stored elements of each row in row-major order, as a list.
+/// They are shared, unless a fixed column has null rows.
 pub fn stored_values(tensors: &TensorArray) -> Result<TensorArray> {
     let lengths = (0..tensors.len).map(|row| if tensors.is_null(row) { 0 } else { tensors.span(row).len() });
     let values = tensors.only(tensors.len, tensors.nulls())?.values_with_null_items()?;
@@ -64,6 +82,10 @@ pub fn stored_values(tensors: &TensorArray) -> Result<TensorArray> {
 }
 
 /// The length of each list on `axis`, as a tensor of the axes before it. Axis 0 gives a plain number.
+/// The elements are new.
+///
+/// # Errors
+/// If the axis is out of range, or lies inside sparse tensors.
 pub fn row_lengths(tensors: &TensorArray, axis: isize) -> Result<TensorArray> {
     named("row_lengths", || {
         let axis = shapes::axis(axis, tensors.require_complete()?.ty.dims())?;
@@ -72,4 +94,8 @@ pub fn row_lengths(tensors: &TensorArray, axis: isize) -> Result<TensorArray> {
             None => count_each(lists, |row| lists.row_shape(row)[0]),
         })
     })
+}
+
+pub(crate) fn row_lengths_type(ty: &TensorType, axis: isize) -> Result<TensorType> {
+    ty.around(shapes::axis(axis, ty.dims())?, TensorType::scalar(DType::Int64))
 }

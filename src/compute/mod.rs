@@ -5,8 +5,8 @@
 //! - Axis 0 is the first axis inside a row, and a negative axis counts from the last.
 //! - A null row in any argument gives a null row. A null element is an error, except when whole rows move.
 //! - A column of one row stands for every row, so a constant is never repeated.
-//! - The result's type depends on the arguments' types and constants alone. Running a kernel on columns without
-//!   rows therefore finds that type, or the fault that the types reveal, before any data is read.
+//! - The result's type depends on the arguments' types and constants alone.
+//! - Columns of different lengths are an error, as is a result past the memory limit. Each kernel lists its own others.
 //!
 //! ```
 //! use tensorcol::{TensorArray, compute};
@@ -17,16 +17,16 @@
 //! # Ok::<(), tensorcol::Error>(())
 //! ```
 
-mod convert;
-mod elementwise;
-mod inspect;
-mod linalg;
-mod loops;
-mod manipulate;
-mod ragged;
+pub(crate) mod convert;
+pub(crate) mod elementwise;
+pub(crate) mod inspect;
+pub(crate) mod linalg;
+pub(crate) mod loops;
+pub(crate) mod manipulate;
+pub(crate) mod ragged;
 pub(crate) mod reduce;
 pub(crate) mod shuffle;
-mod text;
+pub(crate) mod text;
 
 pub use convert::{cast, convert, fill_null, full, sparse_from_parts, to_dense, to_ragged, to_sparse};
 pub use elementwise::arithmetic::{

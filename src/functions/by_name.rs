@@ -3,7 +3,7 @@
 use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::{Field, FieldRef};
 
-use super::{Argument, Body, Call, Prepared, find};
+use super::{Argument, Binder, find};
 use crate::array::interop::forms::array_in_form;
 use crate::compute::reduce::across_rows::Across;
 use crate::compute::{concat_rows, reduce_rows, stack_rows};
@@ -13,12 +13,12 @@ use crate::{Result, TensorArray};
 
 /// An argument of [`call`].
 #[derive(Clone, Debug)]
-pub struct Operand(Argument);
+pub struct Operand(Argument, ArrayRef);
 
 impl Operand {
     /// A column. One of a single row stands for every row.
     pub fn column(field: FieldRef, array: ArrayRef) -> Self {
-        Self(Argument { field, array, is_constant: false, is_bare: false })
+        Self(Argument::new(field, None, false), array)
     }
 
     /// An array of one value, read as if it stood in a query's text: as an axis, a shape, a name or options, or as a
@@ -26,7 +26,7 @@ impl Operand {
     pub fn literal(value: ArrayRef) -> Result<Self> {
         ensure!(value.len() == 1, Value, "expected a literal to have one value, but it has {}", value.len());
         let field = Field::new("", value.data_type().clone(), true).into();
-        Ok(Self(Argument { field, array: value, is_constant: true, is_bare: true }))
+        Ok(Self(Argument::new(field, Some(value.clone()), true), value))
     }
 }
 
@@ -44,17 +44,15 @@ impl Operand {
 /// ```
 pub fn call(name: &str, operands: impl IntoIterator<Item = Operand>) -> Result<(Field, ArrayRef)> {
     let spec = find(name).ok_or_else(|| error!(Value, "there is no function {name:?}"))?;
-    let arguments: Vec<_> = operands.into_iter().map(|operand| operand.0).collect();
-    let rows = arguments.iter().map(|argument| argument.array.len()).find(|&rows| rows != 1).unwrap_or(1);
-    let call = Call { arguments, rows: Some(rows), prepared: &Prepared::default() };
-    let Body::Aggregate(body) = spec.body else {
-        let (tagged, array) = spec.call(&call)?;
-        let standard = field_in_form(&tagged, Form::Standard)?;
-        return array_in_form(&array, &tagged, standard.data_type(), Form::Standard).map(|array| (standard, array));
-    };
-    named(spec.name, || {
-        spec.check_count(call.len())?;
-        let result = across_rows(body(&call)?, &call.tensor(0)?)?;
+    let (arguments, arrays): (Vec<_>, Vec<_>) = operands.into_iter().map(|operand| (operand.0, operand.1)).unzip();
+    if !matches!(spec.binder, Binder::Aggregate(_)) {
+        let call = spec.bind(&arguments)?;
+        let (array, standard) = (call.run(&arrays)?, field_in_form(&call.field, Form::Standard)?);
+        return array_in_form(&array, &call.field, standard.data_type(), Form::Standard).map(|array| (standard, array));
+    }
+    let (across, _) = spec.bind_aggregate(&arguments)?;
+    named(spec.name(), || {
+        let result = across_rows(across, &TensorArray::try_new(&arguments[0].field, &arrays[0])?)?;
         Ok((result.to_field(name), result.to_arrow()?))
     })
 }

@@ -12,6 +12,9 @@ use crate::Result;
 pub(crate) struct TableFile {
     pub input_file: InputFile,
     pub source: Arc<dyn Source>,
+    /// The columns that come from the names of its folders.
+    #[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL prunes"))]
+    pub keys: Vec<String>,
 }
 
 impl TableFile {

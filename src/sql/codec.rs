@@ -13,6 +13,7 @@ use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConve
 use serde::{Deserialize, Serialize};
 
 use super::exec::in_order::InOrder;
+use super::exec::name_rows::NameRows;
 use super::exec::operator::{Operator, Plan, Stage};
 use super::exec::pack::Pack;
 use super::exec::per_batch::PerBatch;
@@ -24,16 +25,24 @@ use super::guard::inherited::Touch;
 use super::udf::convert::Convert;
 use super::udf::scalar::TensorFunction;
 use super::udf::to_form::ToForm;
-use crate::functions;
+use crate::functions::{self, FunctionSpec};
 use crate::types::field::Form;
 
 /// The codec that datafusion-proto needs for plans of a tensorcol session. Both ends must run the same release.
 pub fn codec() -> Arc<dyn PhysicalExtensionCodec> {
-    Arc::new(Codec::with([]))
+    codec_with(&[])
+}
+
+/// Like [`codec`], for plans that call functions which were added with [`register`](super::register).
+pub fn codec_with(functions: &[&'static FunctionSpec]) -> Arc<dyn PhysicalExtensionCodec> {
+    Arc::new(Codec { functions: functions.to_vec(), ..Codec::with([]) })
 }
 
 #[derive(Debug)]
-pub(crate) struct Codec(Vec<Coding>);
+pub(crate) struct Codec {
+    codings: Vec<Coding>,
+    functions: Vec<&'static FunctionSpec>,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Envelope {
@@ -58,6 +67,14 @@ pub(crate) struct Coding {
 }
 
 impl Coding {
+    fn of_scan() -> Self {
+        Self {
+            name: "DataSourceExec",
+            encode: |plan| Scan::of(plan).map(serde_json::to_value),
+            decode: |scan, schema, _| Ok(serde_json::from_value::<Scan>(scan)?.plan(schema)),
+        }
+    }
+
     pub(crate) fn of<S: Stage>() -> Self {
         Self {
             name: S::NAME,
@@ -71,7 +88,8 @@ impl Codec {
     /// For the operators of a session, and `more`.
     pub(crate) fn with(more: impl IntoIterator<Item = Coding>) -> Self {
         let own = [
-            Coding::of::<Scan>(),
+            Coding::of_scan(),
+            Coding::of::<NameRows>(),
             Coding::of::<InOrder>(),
             Coding::of::<PerBatch>(),
             Coding::of::<Write>(),
@@ -81,11 +99,11 @@ impl Codec {
             Coding::of::<Pack>(),
             Coding::of::<ByPartitions>(),
         ];
-        Self(own.into_iter().chain(more).collect())
+        Self { codings: own.into_iter().chain(more).collect(), functions: Vec::new() }
     }
 
     pub(crate) fn coding(&self, operator: &str) -> Option<&Coding> {
-        self.0.iter().find(|coding| coding.name == operator)
+        self.codings.iter().find(|coding| coding.name == operator)
     }
 }
 
@@ -135,8 +153,8 @@ impl PhysicalExtensionCodec for Codec {
         if let Some(found) = internal.into_iter().chain(Touch::ALL.map(Touch::udf)).find(|udf| udf.name() == name) {
             return Ok(found.into());
         }
-        let spec =
-            functions::find(name).ok_or_else(|| internal_datafusion_err!("{name} is no function of tensorcol"))?;
+        let spec = self.functions.iter().copied().chain(functions::all()).find(|spec| spec.name() == name);
+        let spec = spec.ok_or_else(|| error!(Value, "the plan calls {name}, which this process does not have"))?;
         Ok(TensorFunction::udf(
             spec,
             (!buffer.is_empty()).then(|| serde_json::from_slice(buffer)).transpose().map_err(garbled)?,

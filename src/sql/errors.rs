@@ -1,9 +1,5 @@
 //! Our errors inside DataFusion's, and back out as plain messages.
 
-use std::cell::RefCell;
-use std::sync::{Arc, Weak};
-
-use arrow::array::{Array, ArrayRef};
 use datafusion::error::DataFusionError;
 use datafusion::execution::TaskContext;
 use datafusion::sql::sqlparser::parser::ParserError;
@@ -64,43 +60,6 @@ fn without_tags(message: &str) -> String {
     pieces.fold(first, |text, piece| text + &reword(piece).unwrap_or_else(|| format!("{OPENING}{piece}")))
 }
 
-thread_local! {
-    /// The table's row at which the last batch scanned on this thread begins, and the columns known to be row for row
-    /// with that batch. Filters and joins make new columns, which are therefore never taken for these.
-    static SCANNED: RefCell<(usize, Vec<Weak<dyn Array>>)> = const { RefCell::new((0, Vec::new())) };
-}
-
-/// Operators pull from a scan and evaluate on the same thread, which lets a function name a row of the table.
-pub(crate) fn note_scanned(first_row: usize, columns: &[ArrayRef]) {
-    SCANNED.set((first_row, columns.iter().map(Arc::downgrade).collect()));
-}
-
-fn first_row(columns: &[ArrayRef]) -> Option<usize> {
-    SCANNED.with_borrow(|(first, known)| {
-        let is_known =
-            |column: &ArrayRef| known.iter().any(|known| std::ptr::addr_eq(known.as_ptr(), Arc::as_ptr(column)));
-        columns.iter().any(is_known).then_some(*first)
-    })
-}
-
-/// Says that the row of an error is only one of a batch of `rows`.
-pub(crate) fn locate(error: Error, rows: usize) -> Error {
-    if error.row().is_some() {
-        error.with_remark(format_args!("rows count from 0 in a batch of {rows}"))
-    } else {
-        error
-    }
-}
-
-/// Restates the row of an error about `columns` as a row of the table, or says that it cannot. Constants have no row.
-pub(crate) fn locate_in_table(error: Error, columns: &[ArrayRef]) -> Error {
-    match (first_row(columns), columns.first()) {
-        (Some(first), _) => error.map_row(|row| first + row),
-        (None, Some(column)) => locate(error, column.len()),
-        (None, None) => error.without_row(),
-    }
-}
-
 /// A setting for a task that has only a stretch of a table: the row at which that begins, if it is known.
 #[cfg_attr(not(feature = "cluster"), allow(dead_code, reason = "only a cluster has such tasks"))]
 pub(crate) struct Stretch(pub Option<usize>);
@@ -111,13 +70,4 @@ pub(crate) fn locate_in_task(error: Error, context: &TaskContext) -> Error {
         Some(first) => error.map_row(|row| first + row),
         None => error.without_row(),
     }
-}
-
-/// The outcome of a function of `columns`, with an error located, or the result noted for the function around it.
-pub(crate) fn traced(outcome: crate::Result<ArrayRef>, columns: &[ArrayRef]) -> crate::Result<ArrayRef> {
-    let result = outcome.map_err(|error| locate_in_table(error, columns))?;
-    if first_row(columns).is_some() {
-        SCANNED.with_borrow_mut(|(_, known)| known.push(Arc::downgrade(&result)));
-    }
-    Ok(result)
 }

@@ -31,11 +31,11 @@ pub(crate) mod write;
 
 pub use catalog::file_table::file_table;
 pub use catalog::shuffled::{ShuffleOptions, shuffled};
-pub use codec::codec;
+pub use codec::{codec, codec_with};
 pub use errors::describe_error;
 #[doc(hidden)]
 pub use progress::{Progress, progress};
-pub use session::{SessionOptions, install, session, session_with};
+pub use session::{SessionOptions, install, register, session, session_with};
 pub use statements::{run, statements};
 pub use udf::expr_fn;
 pub use udf::foreign::{foreign_aggregates, foreign_scalars};

@@ -30,7 +30,7 @@ use super::udf::aggregate::TensorAggregate;
 use super::udf::scalar::TensorFunction;
 use super::write::copy::Extension;
 use crate::functions;
-use crate::functions::Body;
+use crate::functions::{Binder, FunctionSpec};
 use crate::io::Format;
 use crate::limits::default_memory_limit;
 
@@ -112,6 +112,15 @@ pub fn install(context: &SessionContext) -> Result<()> {
     Ok(())
 }
 
+/// Adds a function of your own to a context, after [`install`]ing tensorcol there if need be.
+///
+/// It gets what ours have: the guard for shapes, every layout, nulls, named arguments and errors that name the row.
+/// See [`functions`] for how to write its spec.
+pub fn register(context: &SessionContext, spec: &'static FunctionSpec) -> Result<()> {
+    install(context)?;
+    register_function(&mut context.state_ref().write(), spec)
+}
+
 fn first<T: ?Sized>(ours: Arc<T>, theirs: &[Arc<T>]) -> Vec<Arc<T>> {
     std::iter::once(ours).chain(theirs.iter().cloned()).collect()
 }
@@ -142,14 +151,16 @@ fn with_planners(state: &SessionState) -> SessionStateBuilder {
         .with_query_planner(Arc::new(WideRowPlanner(state.query_planner().clone())))
 }
 
-fn register_functions(state: &mut SessionState) -> Result<()> {
-    for spec in functions::all() {
-        match spec.body {
-            Body::Scalar(_) => drop(state.register_udf(TensorFunction::udf(spec, None))?),
-            Body::Aggregate(_) => drop(state.register_udaf(TensorAggregate::udaf(spec))?),
-            Body::Table => {}
-        }
+fn register_function(state: &mut SessionState, spec: &'static FunctionSpec) -> Result<()> {
+    match spec.binder {
+        Binder::Scalar(_) => state.register_udf(TensorFunction::udf(spec, None)).map(drop),
+        Binder::Aggregate(_) => state.register_udaf(TensorAggregate::udaf(spec)).map(drop),
+        Binder::Table => Ok(()),
     }
+}
+
+fn register_functions(state: &mut SessionState) -> Result<()> {
+    functions::all().try_for_each(|spec| register_function(state, spec))?;
     for function in Fallback::udfs() {
         state.register_udf(function)?;
     }

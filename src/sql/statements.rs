@@ -30,8 +30,8 @@ pub fn statements(context: &SessionContext, sql: &str) -> Result<Vec<Statement>>
 /// Unlike `SessionContext::sql`, it lets INSERT and EXECUTE give a tensor as nested lists, as JSON text or in another
 /// layout, lets COPY name a folder without STORED AS, and runs RIGHT and FULL joins with USING.
 pub async fn run(context: &SessionContext, mut statement: Statement) -> Result<DataFrame> {
-    super::syntax::reword(&mut statement);
     let state = context.state();
+    super::syntax::reword(&mut statement, &state)?;
     match &mut statement {
         Statement::Statement(inner) => {
             if let ast::Statement::Insert(insert) = &mut **inner {

@@ -118,6 +118,13 @@ impl DType {
         Ok(self)
     }
 
+    /// Bytes and numbers meet only by way of text.
+    pub(crate) fn require_castable(self, to: Self) -> Result<Self> {
+        let is_castable = self.is_text() == to.is_text() || self == Self::String || to == Self::String;
+        ensure!(is_castable, Type, "cannot cast {self} to {to}");
+        Ok(to)
+    }
+
     pub(crate) fn require_integer(self, role: &str) -> Result<Self> {
         ensure!(self.is_integer(), Type, "expected integers as {role}, but found {self}");
         Ok(self)

@@ -159,6 +159,11 @@ impl TensorType {
         if form == Some(Form::Standard) { field.with_metadata(metadata::write(self)) } else { field }
     }
 
+    /// How a query plan carries this type. Rank 0 gives a plain value.
+    pub(crate) fn tagged_storage(&self) -> DataType {
+        self.storage((self.rank() > 0).then_some(Form::Tagged))
+    }
+
     pub(crate) fn storage(&self, form: Option<Form>) -> DataType {
         let list = |child| if self.has_large_offsets() { DataType::LargeList(child) } else { DataType::List(child) };
         let tagged = |data_type| match form {

@@ -4,6 +4,7 @@ mod dtype;
 pub(crate) mod field;
 mod index;
 mod labels;
+mod lists;
 pub(crate) mod metadata;
 mod pattern;
 pub(crate) mod shape;

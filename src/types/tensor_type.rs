@@ -197,6 +197,10 @@ impl TensorType {
         self.size().is_none_or(|size| size > i32::MAX as usize)
     }
 
+    pub(crate) fn is_sparse(&self) -> bool {
+        self.layout == Layout::Sparse
+    }
+
     pub(crate) fn refuse_sparse(&self) -> Result<()> {
         ensure!(
             self.layout != Layout::Sparse,

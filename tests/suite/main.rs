@@ -10,6 +10,8 @@ mod conformance;
 mod dataset;
 #[cfg(feature = "io")]
 mod files;
+mod functions;
+mod generated;
 mod json;
 mod kernels;
 mod layers;

@@ -24,6 +24,10 @@ impl TensorArray {
         self.encode(if self.ty.rank() == 0 { None } else { Some(Form::Standard) })
     }
 
+    pub(crate) fn to_tagged(&self) -> Result<ArrayRef> {
+        self.encode_as(&self.ty.tagged_storage())
+    }
+
     /// With no form the result is plain nested lists, which only fixed and ragged columns have.
     pub(crate) fn encode(&self, form: Option<Form>) -> Result<ArrayRef> {
         self.encode_as(&self.ty.storage(form))

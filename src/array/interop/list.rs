@@ -6,10 +6,10 @@ use arrow::datatypes::{DataType, Field};
 
 use super::decode::split_list;
 use super::encode;
-use crate::Result;
 use crate::array::{Offsets, TensorArray};
 use crate::types::field::Form;
 use crate::types::tag::list_child;
+use crate::{Result, TensorType};
 
 /// Rows that each hold a list of tensors: what unstacking gives, and what stacking groups takes.
 ///
@@ -74,9 +74,12 @@ impl TensorList {
         self.encode(Form::Standard)
     }
 
+    pub(crate) fn storage(items: &TensorType, form: Form) -> DataType {
+        DataType::List(items.field_in((items.rank() > 0).then_some(form), Field::LIST_FIELD_DEFAULT_NAME).into())
+    }
+
     pub(crate) fn encode(&self, form: Form) -> Result<ArrayRef> {
-        let form = (self.items.ty.rank() > 0).then_some(form);
-        let storage = DataType::List(self.items.ty.field_in(form, Field::LIST_FIELD_DEFAULT_NAME).into());
-        encode::list(&storage, &self.offsets, self.items.encode(form)?, self.nulls.clone())
+        let items = self.items.encode((self.items.ty.rank() > 0).then_some(form))?;
+        encode::list(&Self::storage(&self.items.ty, form), &self.offsets, items, self.nulls.clone())
     }
 }

@@ -102,10 +102,7 @@ impl TensorArray {
 
     /// The same tensors with at least their first `levels` axes, and every varying one, as lists.
     pub(crate) fn as_ragged(&self, levels: usize) -> Result<Cow<'_, Self>> {
-        self.ty.refuse_sparse()?;
-        let dims = self.ty.dims();
-        let levels = levels.max(dims.iter().rposition(Option::is_none).map_or(0, |axis| axis + 1));
-        ensure!(levels <= dims.len(), Axis, "expected at least {levels} axes, but the shape is {}", Shown(dims));
+        let (dims, levels) = (self.ty.dims(), self.ty.as_ragged(levels)?.levels());
         if levels == self.ty.levels() {
             return Ok(Cow::Borrowed(self));
         }

@@ -290,6 +290,12 @@ impl TensorArray {
         }
     }
 
+    /// With the names of axes and the width of offsets that were settled for this result.
+    pub(crate) fn typed(self, ty: TensorType) -> Self {
+        debug_assert_eq!((self.dtype(), self.ty.layout(), self.ty.dims()), (ty.dtype(), ty.layout(), ty.dims()));
+        Self { ty, ..self }
+    }
+
     /// The same structure around other flat values, of which there are as many.
     pub(crate) fn with_values(&self, replacement: ArrayRef) -> Result<Self> {
         debug_assert_eq!(replacement.len(), self.flat_values().len());

@@ -21,9 +21,7 @@ pub(crate) fn to_dtype(values: &ArrayRef, to: DType) -> Result<ArrayRef> {
     if *values.data_type() != from.to_arrow() {
         return to_dtype(&cast(values, &from.to_arrow())?, to);
     }
-    if from.is_text() != to.is_text() && from != DType::String && to != DType::String {
-        bail!(Type, "cannot cast {from} to {to}");
-    }
+    from.require_castable(to)?;
     let complete = values.null_count() == 0;
     let converted = match (from, to) {
         (DType::Bool, DType::UInt8) if complete => unpack(values.as_boolean().values()),

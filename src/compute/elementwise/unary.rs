@@ -1,7 +1,7 @@
 //! Element-wise operations of one column, and the few that are built from them and a reduction.
 
 use arrow::array::ArrayRef;
-use arrow::datatypes::ArrowNativeTypeOp;
+use num_traits::{AsPrimitive, Float};
 
 use crate::array::values::cast::{pack, round_to, to_dtype};
 use crate::array::values::element::{Element, Number, slice, vectorized, with_float, with_integer, with_number};
@@ -12,7 +12,7 @@ use crate::types::shape;
 use crate::{DType, Result, TensorArray, TensorType};
 
 #[inline(always)]
-pub(crate) fn each<T: Number, O>(values: &ArrayRef, apply: impl Fn(T) -> O) -> Vec<O> {
+fn each<T: Number, O>(values: &ArrayRef, apply: impl Fn(T) -> O) -> Vec<O> {
     let values = slice::<T>(values);
     vectorized(
         #[inline(always)]
@@ -20,8 +20,13 @@ pub(crate) fn each<T: Number, O>(values: &ArrayRef, apply: impl Fn(T) -> O) -> V
     )
 }
 
+/// The type of numbers in any layout, with the element type that `result` chooses for theirs.
+pub(crate) fn number_type(ty: &TensorType, result: impl FnOnce(DType) -> DType) -> Result<TensorType> {
+    Ok(ty.clone().with_dtype(result(ty.dtype().require_number()?)))
+}
+
 /// Computes in the working type of `dtype`, and rounds back to it.
-pub(crate) fn map(
+fn map(
     tensors: &TensorArray,
     dtype: DType,
     apply: impl FnOnce(&ArrayRef, DType) -> Result<ArrayRef>,
@@ -31,66 +36,125 @@ pub(crate) fn map(
     tensors.with_values(round_to(result, dtype)?)
 }
 
-macro_rules! map_floats {
-    ($tensors:expr, $function:ident) => {
-        map($tensors, $tensors.dtype().smallest_float(), |values, dtype| Ok(with_float!(dtype, T => T::into_array(each(values, T::$function)))))
-    };
+/// A function of one float, for every layout. Its result has the smallest float that holds the elements.
+pub(crate) struct FloatFunction<S, D> {
+    single: S,
+    double: D,
+}
+
+impl<S: Fn(f32) -> f32, D: Fn(f64) -> f64> FloatFunction<S, D> {
+    pub(crate) fn new(single: S, double: D) -> Self {
+        Self { single, double }
+    }
+
+    pub(crate) fn result_type(&self, ty: &TensorType) -> Result<TensorType> {
+        if (self.double)(0.0) != 0.0 {
+            ty.refuse_sparse()?;
+        }
+        number_type(ty, DType::smallest_float)
+    }
+
+    pub(crate) fn apply(&self, tensors: &TensorArray) -> Result<TensorArray> {
+        map(tensors, self.result_type(&tensors.ty)?.dtype(), |values, dtype| match dtype {
+            DType::Float32 => Ok(f32::into_array(each(values, &self.single))),
+            _ => Ok(f64::into_array(each(values, &self.double))),
+        })
+    }
+}
+
+/// The square root, in the smallest float that holds the elements.
+/// The elements are new, and offsets and nulls are shared.
+///
+/// # Errors
+/// If the elements are not numbers.
+pub fn sqrt(tensors: &TensorArray) -> Result<TensorArray> {
+    named("sqrt", || FloatFunction::new(f32::sqrt, f64::sqrt).apply(tensors))
+}
+
+/// The exponential, in the smallest float that holds the elements.
+/// The elements are new, and offsets and nulls are shared.
+///
+/// # Errors
+/// If the elements are not numbers, or the tensors are sparse.
+pub fn exp(tensors: &TensorArray) -> Result<TensorArray> {
+    named("exp", || FloatFunction::new(f32::exp, f64::exp).apply(tensors))
+}
+
+/// The natural logarithm, in the smallest float that holds the elements.
+/// The elements are new, and offsets and nulls are shared.
+///
+/// # Errors
+/// If the elements are not numbers, or the tensors are sparse.
+pub fn log(tensors: &TensorArray) -> Result<TensorArray> {
+    named("log", || FloatFunction::new(f32::ln, f64::ln).apply(tensors))
 }
 
 /// The absolute value. That of the lowest integer wraps around to itself, as in NumPy.
+/// The elements are new, and offsets and nulls are shared.
+///
+/// # Errors
+/// If the elements are not numbers.
 pub fn abs(tensors: &TensorArray) -> Result<TensorArray> {
     named("abs", || {
         map(tensors, tensors.dtype(), |values, dtype| {
-            Ok(
-                with_integer!(dtype, T => T::into_array(each(values, |value: T| if value.is_lt(0) { value.wrapping_neg() } else { value })),
-                float => with_float!(float, T => T::into_array(each(values, T::abs)))),
-            )
+            Ok(with_integer!(dtype, T => T::into_array(each(values, wrapping_abs::<T>)),
+                float => with_float!(float, T => T::into_array(each(values, T::abs)))))
         })
     })
 }
 
-/// The square root, in the smallest float that holds the elements.
-pub fn sqrt(tensors: &TensorArray) -> Result<TensorArray> {
-    named("sqrt", || map_floats!(tensors, sqrt))
+#[inline(always)]
+fn wrapping_abs<T: Number>(value: T) -> T {
+    if value.is_lt(T::ZERO) { value.neg_wrapping() } else { value }
 }
 
-/// The exponential, in the smallest float that holds the elements.
-pub fn exp(tensors: &TensorArray) -> Result<TensorArray> {
-    named("exp", || tensors.ty.refuse_sparse().and_then(|()| map_floats!(tensors, exp)))
-}
-
-/// The natural logarithm, in the smallest float that holds the elements.
-pub fn log(tensors: &TensorArray) -> Result<TensorArray> {
-    named("log", || tensors.ty.refuse_sparse().and_then(|()| map_floats!(tensors, ln)))
-}
-
-/// Whether each element is NaN.
+/// Whether each element is NaN. The elements are new, and offsets and nulls are shared.
+///
+/// # Errors
+/// If the elements are not numbers.
 pub fn isnan(tensors: &TensorArray) -> Result<TensorArray> {
     named("isnan", || {
         let working = tensors.require_complete()?.dtype().require_number()?.working_type();
         let values = to_dtype(tensors.flat_values(), working)?;
-        tensors.with_values(pack(&with_number!(working, T => each(&values, |value: T| u8::from(is_nan(value))))))
+        tensors.with_values(with_number!(working, T => nan_flags::<T>(&values)))
     })
 }
 
+fn nan_flags<T: Number>(values: &ArrayRef) -> ArrayRef {
+    pack(&each(values, |value: T| u8::from(is_nan(value))))
+}
+
 /// Rounds to `decimals` places, halves to the even neighbour, like `numpy.round`.
+/// The elements are new, and offsets and nulls are shared.
+///
+/// # Errors
+/// If the elements are not numbers.
 pub fn round(tensors: &TensorArray, decimals: i32) -> Result<TensorArray> {
     named("round", || {
         map(tensors, tensors.dtype(), |values, dtype| {
-            let places = decimals.saturating_abs();
-            Ok(
-                with_integer!(dtype, T => T::into_array(each(values, |value: T| round_integer(value.into(), decimals) as T)),
-                float => with_float!(float, T => {
-                    let scale = 10f64.powi(places) as T;
-                    T::into_array(each(values, |value: T| match decimals {
-                        0.. if (value * scale).is_finite() => (value * scale).round_ties_even() / scale,
-                        0.. => value,
-                        _ => (value / scale).round_ties_even() * scale.min(T::MAX),
-                    }))
-                })),
-            )
+            Ok(with_integer!(dtype, T => round_integers::<T>(values, decimals),
+                float => with_float!(float, T => round_floats(values, decimals, T::round_ties_even))))
         })
     })
+}
+
+fn round_floats<T: Number + Float>(values: &ArrayRef, decimals: i32, nearest: impl Fn(T) -> T) -> ArrayRef
+where
+    f64: AsPrimitive<T>,
+{
+    let scale: T = 10f64.powi(decimals.saturating_abs()).as_();
+    T::into_array(each(values, |value: T| match decimals {
+        0.. if (value * scale).is_finite() => nearest(value * scale) / scale,
+        0.. => value,
+        _ => nearest(value / scale) * scale.min(T::max_value()),
+    }))
+}
+
+fn round_integers<T: Number + Into<i128>>(values: &ArrayRef, decimals: i32) -> ArrayRef
+where
+    i128: AsPrimitive<T>,
+{
+    T::into_array(each(values, |value: T| round_integer(value.into(), decimals).as_()))
 }
 
 fn round_integer(value: i128, decimals: i32) -> i128 {
@@ -99,13 +163,22 @@ fn round_integer(value: i128, decimals: i32) -> i128 {
     (units + i128::from(2 * rest > unit || (2 * rest == unit && units % 2 != 0))) * unit
 }
 
-/// Adds a last axis of `depth` that is 1 at each integer's position and 0 elsewhere. Other integers are an error.
+pub(crate) fn one_hot_type(ty: &TensorType, depth: usize, dtype: DType) -> Result<TensorType> {
+    ty.refuse_sparse()?;
+    ty.dtype().require_integer("classes")?;
+    let result = ty.with_list_dims(&shape::joined(&[ty.dims(), &[Some(depth)]]))?.with_dtype(dtype.require_number()?);
+    result.named_from(ty, (0..ty.rank()).map(Some).chain([None]))
+}
+
+/// Adds a last axis of `depth` that is 1 at each integer's position and 0 elsewhere. The elements are new.
+///
+/// # Errors
+/// If an element is not an integer below `depth`, or the tensors are sparse.
 pub fn one_hot(tensors: &TensorArray, depth: usize, dtype: DType) -> Result<TensorArray> {
     named("one_hot", || {
-        tensors.require_complete()?.ty.refuse_sparse()?;
-        tensors.dtype().require_integer("classes")?;
-        let item = TensorType::fixed(dtype.require_number()?, &[depth])?;
-        let mut result = TensorArray::on_valid_rows(&[tensors], |valid| {
+        let (ty, item) =
+            (one_hot_type(&tensors.require_complete()?.ty, depth, dtype)?, TensorType::fixed(dtype, &[depth])?);
+        let result = TensorArray::on_valid_rows(&[tensors], |valid| {
             let classes = valid[0].astype(DType::Int64)?;
             let ids = classes.values::<i64>()?;
             classes.check_values(
@@ -126,7 +199,6 @@ pub fn one_hot(tensors: &TensorArray, depth: usize, dtype: DType) -> Result<Tens
             let rule = |dims: &[crate::types::Dims]| Ok(shape::joined(&[&dims[0], item.dims()]));
             crate::compute::loops::blocks::each_block(&[&classes], &rule, &mut |_| Ok(()))?.fill(values)
         })?;
-        result.ty = result.ty.named_from(&tensors.ty, (0..tensors.ty.rank()).map(Some).chain([None]))?;
-        Ok(result)
+        Ok(result.typed(ty))
     })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use num_traits::AsPrimitive;
+use num_traits::{AsPrimitive, Float};
 
 use super::matmul::matmul;
 use crate::array::valid_in_all;
@@ -10,13 +10,13 @@ use crate::array::values::cast::{round_to, to_dtype};
 use crate::array::values::element::{Element, Number, slice, vectorized, with_float};
 use crate::array::values::prefetch;
 use crate::compute::elementwise::arithmetic::{divide, multiply, subtract};
-use crate::compute::loops::blocks::{each_block, own_row, paired_rows};
+use crate::compute::loops::blocks::{Block, each_block, own_row, paired_rows};
 use crate::compute::loops::segments::merge_lanes;
 use crate::compute::manipulate::reshape::flatten;
 use crate::compute::reduce::along_axes::norm;
 use crate::error::named;
 use crate::types::{Dims, shape};
-use crate::{DType, Result, TensorArray};
+use crate::{DType, Result, TensorArray, TensorType};
 
 const LANES: usize = 32;
 
@@ -48,11 +48,18 @@ pub(super) fn sum_terms<T: Number>(a: &[T], b: &[T], term: impl Fn(T, T) -> T) -
 }
 
 /// The cosine of the angle between each pair of tensors of one shape, taken flat. It is 0 if either is zero.
+/// The elements are new.
+///
+/// # Errors
+/// If the shapes differ, or the elements are not numbers.
 pub fn cosine_similarity(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
     named("cosine_similarity", || measure(a, b, Measure::Cosine))
 }
 
-/// The Euclidean distance between each pair of tensors of one shape, taken flat.
+/// The Euclidean distance between each pair of tensors of one shape, taken flat. The elements are new.
+///
+/// # Errors
+/// If the shapes differ, or the elements are not numbers.
 pub fn l2_distance(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
     named("l2_distance", || measure(a, b, Measure::Distance))
 }
@@ -63,8 +70,13 @@ enum Measure {
     Distance,
 }
 
-fn measure(a: &TensorArray, b: &TensorArray, measure: Measure) -> Result<TensorArray> {
+pub(crate) fn measure_type(a: &TensorType, b: &TensorType) -> Result<TensorType> {
     let dtype = a.dtype().require_number()?.promote(b.dtype().require_number()?)?.mean_type();
+    shape::unify(a.dims(), b.dims()).map(|_| TensorType::scalar(dtype))
+}
+
+fn measure(a: &TensorArray, b: &TensorArray, measure: Measure) -> Result<TensorArray> {
+    let dtype = measure_type(&a.ty, &b.ty)?.dtype();
     let result = if a.is_sparse() || b.is_sparse() {
         sparse(a, b, measure)?
     } else {
@@ -78,36 +90,45 @@ fn dense(a: &TensorArray, b: &TensorArray, measure: Measure, dtype: DType) -> Re
     let mut out = Vec::with_capacity(a.len.max(b.len));
     let rule = |dims: &[Dims]| shape::unify(&dims[0], &dims[1]).map(|_| Dims::new());
     let outline = each_block(&[a, b], &rule, &mut |block| {
-        let (mut first, mut second) = ((&left, &block.parts[0]), (&right, &block.parts[1]));
-        // Both measures are symmetric, so a constant can go second, where its squares are added up once.
-        if first.1.step == 0 {
-            std::mem::swap(&mut first, &mut second);
-        }
-        let size = first.1.size();
-        with_float!(dtype, T => {
-            let (x, y) = (slice::<T>(first.0), slice::<T>(second.0));
-            vectorized(#[inline(always)] || {
-                let mut squares_y: T = 0.0;
-                for nth in 0..block.count {
-                    let (x, y) = (&x[first.1.start_of(nth)..][..size], &y[second.1.start_of(nth)..][..size]);
-                    prefetch::beyond(x);
-                    if measure == Measure::Distance {
-                        let squares = sum_terms(x, y, |x, y| (x - y) * (x - y));
-                        out.push(if is_safe(squares.as_()) { AsPrimitive::<f64>::as_(squares).sqrt() } else { with_care(x, y, measure) });
-                        continue;
-                    }
-                    if nth == 0 || second.1.step > 0 {
-                        squares_y = sum_terms(y, y, |y, _| y * y);
-                    }
-                    let (product, squares_x): (f64, f64) = (sum_terms(x, y, |x, y| x * y).as_(), sum_terms(x, x, |x, _| x * x).as_());
-                    let safe = is_safe(squares_x) && is_safe(squares_y.as_());
-                    out.push(if safe { (product / (squares_x * AsPrimitive::<f64>::as_(squares_y)).sqrt()).clamp(-1.0, 1.0) } else { with_care(x, y, measure) });
-                }
-            });
-        });
+        with_float!(dtype, T => measure_block::<T>(block, [slice(&left), slice(&right)], measure, &mut out));
         Ok(())
     })?;
     outline.fill(f64::into_array(out))
+}
+
+fn measure_block<T: Number + Float + AsPrimitive<f64>>(
+    block: &Block,
+    values: [&[T]; 2],
+    measure: Measure,
+    out: &mut Vec<f64>,
+) {
+    // Both measures are symmetric, so a constant can go second, where its squares are added up once.
+    let sides = if block.parts[0].step == 0 { [1, 0] } else { [0, 1] };
+    let ([x, y], [first, second]) = (sides.map(|side| values[side]), sides.map(|side| &block.parts[side]));
+    let size = first.size();
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut squares_y = 0.0;
+            for nth in 0..block.count {
+                let (x, y) = (&x[first.start_of(nth)..][..size], &y[second.start_of(nth)..][..size]);
+                prefetch::beyond(x);
+                if measure == Measure::Distance {
+                    let squares = sum_terms(x, y, |x, y| (x - y) * (x - y)).as_();
+                    out.push(if is_safe(squares) { squares.sqrt() } else { with_care(x, y, measure) });
+                    continue;
+                }
+                if nth == 0 || second.step > 0 {
+                    squares_y = sum_terms(y, y, |y, _| y * y).as_();
+                }
+                let (product, squares_x) = (sum_terms(x, y, |x, y| x * y).as_(), sum_terms(x, x, |x, _| x * x).as_());
+                out.push(match is_safe(squares_x) && is_safe(squares_y) {
+                    true => (product / (squares_x * squares_y).sqrt()).clamp(-1.0, 1.0),
+                    false => with_care(x, y, measure),
+                });
+            }
+        },
+    );
 }
 
 /// Whether a sum of squares is clear of overflow and underflow, even in `float32`.
@@ -138,7 +159,6 @@ fn with_care<T: AsPrimitive<f64>>(x: &[T], y: &[T], measure: Measure) -> f64 {
 }
 
 fn sparse(a: &TensorArray, b: &TensorArray, measure: Measure) -> Result<TensorArray> {
-    shape::unify(a.ty.dims(), b.ty.dims())?;
     let (len, nulls) = valid_in_all(&[a, b])?;
     for row in paired_rows(len, nulls.as_ref()).flatten().take_while(|_| a.ty.size().is_none() || b.ty.size().is_none())
     {

@@ -14,10 +14,11 @@ use crate::array::values::element::{Number, dispatch, slice, vectorized, with_fl
 use crate::array::values::prefetch;
 use crate::array::{Frame, valid_in_all};
 use crate::compute::convert::to_dense;
-use crate::compute::elementwise::arithmetic::multiply;
-use crate::compute::loops::blocks::{Block, each_block, own_row, paired_rows};
+use crate::compute::elementwise::arithmetic::{Binary, multiply};
+use crate::compute::loops::blocks::{Block, block_type, each_block, own_row, paired_rows};
 use crate::compute::loops::sparse_entries::without_zeros;
-use crate::compute::manipulate::slice::{expand_dims, squeeze};
+use crate::compute::manipulate::reindex::reindex_type;
+use crate::compute::manipulate::slice::{expand_dims, expand_dims_picks, squeeze, squeeze_picks};
 use crate::error::named;
 use crate::limits::check_expansion;
 use crate::types::{Dims, Shape, Shown, shape};
@@ -30,23 +31,51 @@ macro_rules! with_working {
 }
 
 /// Like `numpy.dot`: the inner product of vectors, and in general a sum over the last axis of `a` and the last but one of `b`.
-/// Integers widen to 64 bits.
+/// Integers widen to 64 bits. The elements are new.
+///
+/// # Errors
+/// If the summed axes differ in size, or the elements are not numbers.
 pub fn dot(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
     named("dot", || match (a.ty.rank(), b.ty.rank()) {
         (0, _) | (_, 0) => {
-            let dtype = product_type(a, b)?;
+            let dtype = product_dtype(&a.ty, &b.ty)?;
             multiply(&*a.astype(dtype)?, &*b.astype(dtype)?)
         }
-        (rank @ 2.., other @ 3..) => {
-            let new: Vec<isize> = (rank - 1..rank + other - 2).map(|axis| axis as isize).collect();
-            squeeze(&matmul(&expand_dims(&*a.as_dense()?, &new)?, b)?, &[-2])
-        }
+        (2.., 3..) => squeeze(&matmul(&expand_dims(&*a.as_dense()?, &batch_axes(&a.ty, &b.ty))?, b)?, &[-2]),
         _ => matmul(a, b),
     })
 }
 
+/// The new axes of `a` that make `numpy.dot` a matrix product.
+fn batch_axes(a: &TensorType, b: &TensorType) -> Vec<isize> {
+    (a.rank() - 1..a.rank() + b.rank() - 2).map(|axis| axis as isize).collect()
+}
+
+pub(crate) fn dot_type(a: &TensorType, b: &TensorType) -> Result<TensorType> {
+    match (a.rank(), b.rank()) {
+        (0, _) | (_, 0) => Ok(Binary::Multiply.result_type(a, b)?.with_dtype(product_dtype(a, b)?)),
+        (2.., 3..) => {
+            let expanded = reindex_type(&a.as_dense()?, &expand_dims_picks(a.dims(), &batch_axes(a, b))?)?;
+            let product = matmul_type(&expanded, b)?;
+            reindex_type(&product, &squeeze_picks(product.dims(), &[-2])?)
+        }
+        _ => matmul_type(a, b),
+    }
+}
+
+pub(crate) fn matmul_type(a: &TensorType, b: &TensorType) -> Result<TensorType> {
+    let (dtype, dims) = (product_dtype(a, b)?, product_dims(a.dims(), b.dims())?);
+    let product = match (a.is_sparse(), b.is_sparse()) {
+        (false, false) => block_type(&[&a.as_dense()?, &b.as_dense()?], &|_| Ok(dims.clone())),
+        _ if b.rank() > 2 => bail!(Layout, "with a sparse operand, the second can have at most 2 axes"),
+        (true, true) => a.with_dims(&dims),
+        _ => TensorType::dense(dtype, &dims),
+    };
+    Ok(product?.with_dtype(dtype))
+}
+
 /// Integers widen to 64 bits, as in a sum, where NumPy would wrap around.
-fn product_type(a: &TensorArray, b: &TensorArray) -> Result<DType> {
+fn product_dtype(a: &TensorType, b: &TensorType) -> Result<DType> {
     let dtype = a.dtype().require_number()?.promote(b.dtype().require_number()?)?;
     Ok(if dtype.is_integer() { dtype.sum_type() } else { dtype })
 }
@@ -56,13 +85,24 @@ const RUN: usize = 1024;
 
 /// Like `numpy.matmul`, but integers widen to 64 bits.
 ///
-/// With a sparse operand `b` has at most two axes; the product is sparse only if both are.
+/// With a sparse operand `b` has at most two axes; the product is sparse only if both are. The elements are new.
+///
+/// # Errors
+/// If an operand has no axes, the summed axes differ in size, or the others cannot be broadcast.
+///
+/// ```
+/// # use tensorcol::{TensorArray, compute};
+/// let grids = TensorArray::from_json("[[1, 2], [3, 4]]", None)?;
+/// assert_eq!(compute::matmul(&grids, &grids)?.to_json(0)?, "[[7, 10], [15, 22]]");
+/// # Ok::<(), tensorcol::Error>(())
+/// ```
 pub fn matmul(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
     named("matmul", || {
         let has_long_rows = |column: &TensorArray| {
             column.is_sparse() && column.offsets().is_some_and(|rows| rows.lengths().any(|entries| entries > RUN))
         };
-        let dtype = product_type(a, b)?;
+        let ty = matmul_type(&a.ty, &b.ty)?;
+        let (dtype, dims) = (ty.dtype(), ty.dims());
         let working = match dtype {
             DType::Bool => DType::Int64,
             _ if dtype.is_float() && (has_long_rows(a) || has_long_rows(b)) => DType::Float64,
@@ -74,19 +114,13 @@ pub fn matmul(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
             column.with_values(to_dtype(column.flat_values(), working)?)
         };
         let (a, b) = (prepare(a)?, prepare(b)?);
-        let dims = product_dims(a.ty.dims(), b.ty.dims())?;
-        ensure!(
-            b.ty.rank() <= 2 || !(a.is_sparse() || b.is_sparse()),
-            Layout,
-            "with a sparse operand, the second can have at most 2 axes"
-        );
         let product = match (a.is_sparse(), b.is_sparse()) {
             (false, false) => {
                 dispatch!(working, T => dense::<T>(&a, &b, by_loops), [Int64: i64, UInt64: u64],
                 float => with_float!(float, T => dense::<T>(&a, &b, by_blocks)))
             }
-            (true, true) => with_working!(working, T => both_sparse::<T>(&a, &b, &dims)),
-            _ => with_working!(working, T => one_sparse::<T>(&a, &b, &dims)),
+            (true, true) => with_working!(working, T => both_sparse::<T>(&a, &b, dims)),
+            _ => with_working!(working, T => one_sparse::<T>(&a, &b, dims)),
         }?;
         product.with_values(round_to(product.flat_values().clone(), dtype)?)
     })

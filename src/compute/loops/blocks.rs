@@ -85,6 +85,16 @@ pub(crate) fn each_row(
     walk(inputs, false, rule, visit)
 }
 
+/// The type that [`each_block`] and [`each_row`] outline.
+pub(crate) fn block_type(inputs: &[&TensorType], rule: Rule) -> Result<TensorType> {
+    let dims: SmallVec<[Dims; 2]> = inputs.iter().map(|input| input.dims().into()).collect();
+    inputs.iter().find(|input| input.layout() == Layout::Ragged).unwrap_or(&inputs[0]).with_dims(&rule(&dims)?)
+}
+
+pub(crate) fn types_of<'a>(columns: &[&'a TensorArray]) -> SmallVec<[&'a TensorType; 4]> {
+    columns.iter().map(|column| &column.ty).collect()
+}
+
 fn walk(
     inputs: &[&TensorArray],
     at_once: bool,
@@ -93,8 +103,7 @@ fn walk(
 ) -> Result<Outline> {
     let (len, nulls) = valid_in_all(inputs)?;
     let mut dims: SmallVec<[Dims; 2]> = inputs.iter().map(|input| input.ty.dims().into()).collect();
-    let like = inputs.iter().find(|input| input.ty.layout() == Layout::Ragged).unwrap_or(&inputs[0]);
-    let ty = like.ty.with_dims(&rule(&dims)?)?;
+    let ty = block_type(&types_of(inputs), rule)?;
     let mut parts: SmallVec<[Part; 2]> = inputs.iter().map(|_| Part::default()).collect();
     if let Some(shape) = shape::known(ty.dims()).filter(|_| at_once) {
         for (part, input) in parts.iter_mut().zip(inputs) {
@@ -141,14 +150,17 @@ fn walk(
     Ok(Outline { ty, len, nulls, frame: Some(frame) })
 }
 
-/// Both columns in the type that they promote to, ready for arithmetic, and that type.
-pub(crate) fn promoted(columns: &[&TensorArray]) -> Result<(DType, Vec<TensorArray>)> {
-    let Some(first) = columns.first() else { bail!(Value, "expected at least one tensor") };
+pub(crate) fn promoted_dtype(types: &[&TensorType]) -> Result<DType> {
+    let Some(first) = types.first() else { bail!(Value, "expected at least one tensor") };
     // Floats first, as NumPy does: int8 with uint8 would otherwise widen before meeting float16.
-    let start = columns.iter().map(|column| column.dtype()).find(|dtype| dtype.is_float()).unwrap_or(first.dtype());
-    let dtype = columns.iter().try_fold(start, |dtype, column| dtype.promote(column.dtype()))?;
-    let cast = columns.iter().map(|column| Ok(column.astype(dtype)?.into_owned()));
-    Ok((dtype, cast.collect::<Result<_>>()?))
+    let start = types.iter().map(|ty| ty.dtype()).find(|dtype| dtype.is_float()).unwrap_or(first.dtype());
+    types.iter().try_fold(start, |dtype, ty| dtype.promote(ty.dtype()))
+}
+
+/// The columns in the type that they promote to.
+pub(crate) fn promoted(columns: &[&TensorArray]) -> Result<Vec<TensorArray>> {
+    let dtype = promoted_dtype(&types_of(columns))?;
+    columns.iter().map(|column| Ok(column.astype(dtype)?.into_owned())).collect()
 }
 
 /// The rows of a result, each as `Some` of the arguments' rows that make it, or `None` if it is null.

@@ -2,13 +2,13 @@
 
 use arrow::array::{Array, ArrayRef};
 
-use super::blocks::{Block, each_block};
+use super::blocks::{Block, block_type, each_block, types_of};
 use crate::array::values::element::vectorized;
 use crate::array::values::gather::{Gather, take_values};
 use crate::array::values::strided::{Stride, Strides};
 use crate::limits::check_expansion;
 use crate::types::{Dims, shape};
-use crate::{Layout, Offsets, Result, TensorArray};
+use crate::{Layout, Offsets, Result, TensorArray, TensorType};
 
 /// Makes `total` results from operands that each are that long or repeat in a cycle.
 pub(crate) type Operation<'a> = &'a dyn Fn(&[ArrayRef], usize) -> Result<ArrayRef>;
@@ -84,17 +84,44 @@ pub(super) fn with_constants(
     column.with_values(operation(&inputs.iter().map(operand).collect::<Result<Vec<_>>>()?, total)?)
 }
 
+/// Whether operands whose result has `rank` axes are lined up list by list, and not as blocks.
+fn goes_by_lists(inputs: &[&TensorType], rank: usize) -> bool {
+    let all_lists = inputs.iter().all(|input| input.rank() < rank || input.layout() == Layout::Ragged);
+    (all_lists && rank > 0) || inputs.iter().any(|input| input.levels() > 1)
+}
+
+fn broadcast_rank(inputs: &[&TensorType]) -> Result<usize> {
+    inputs.iter().try_for_each(|input| input.refuse_sparse())?;
+    Ok(broadcast_all(&inputs.iter().map(|input| input.dims().into()).collect::<Vec<_>>())?.len())
+}
+
+/// The layout and sizes that [`elementwise`] gives.
+pub(crate) fn elementwise_type(inputs: &[&TensorType]) -> Result<TensorType> {
+    match broadcast_rank(inputs)? {
+        rank if goes_by_lists(inputs, rank) => list_by_list_type(inputs, rank),
+        _ => Ok(block_type(inputs, &broadcast_all)?.named_like(inputs.iter().copied())),
+    }
+}
+
+fn list_by_list_type(inputs: &[&TensorType], rank: usize) -> Result<TensorType> {
+    let items = inputs.iter().map(|&input| if input.rank() == rank { input.items() } else { Ok(input.clone()) });
+    let items = items.collect::<Result<Vec<_>>>()?;
+    let (items, is_ragged) = (Vec::from_iter(&items), |ty: &&&TensorType| ty.layout() == Layout::Ragged);
+    let inner = match items.iter().find(is_ragged) {
+        Some(_) => list_by_list_type(&items, rank - 1)?,
+        None => elementwise_type(&items)?,
+    };
+    inputs.iter().find(is_ragged).unwrap_or(&inputs[0]).around(1, inner)
+}
+
 /// Applies `operation` to dense or ragged columns.
 pub(crate) fn elementwise(inputs: &[&TensorArray], operation: Operation) -> Result<TensorArray> {
-    for input in inputs {
-        input.require_complete()?.ty.refuse_sparse()?;
-    }
-    let rank = broadcast_all(&inputs.iter().map(|input| input.ty.dims().into()).collect::<Vec<_>>())?.len();
+    inputs.iter().try_for_each(|input| input.require_complete().map(drop))?;
+    let rank = broadcast_rank(&types_of(inputs))?;
     if let [only] = inputs.iter().filter(|input| !is_plain_constant(input)).collect::<Vec<_>>()[..] {
         return with_constants(only, inputs, operation);
     }
-    let all_lists = inputs.iter().all(|input| input.ty.rank() < rank || input.ty.layout() == Layout::Ragged);
-    if (all_lists && rank > 0) || inputs.iter().any(|input| input.ty.levels() > 1) {
+    if goes_by_lists(&types_of(inputs), rank) {
         return TensorArray::on_valid_rows(inputs, |valid| {
             list_by_list(valid, &Offsets::uniform(valid[0].len, 1), rank, operation)
         });

@@ -19,6 +19,20 @@ words! {
     }
 }
 
+pub(crate) fn pad_to_type(
+    ty: &TensorType,
+    lengths: &[Option<usize>],
+    value: Option<&TensorType>,
+) -> Result<TensorType> {
+    let dims = padded_dims(ty, lengths)?;
+    if let Some(value) = value {
+        check_filler(value, ty.dtype())?;
+        let fits = value.size().is_some() && dims.ends_with(value.dims());
+        ensure!(fits, Shape, "a value of shape {} cannot fill shape {}", Shown(value.dims()), Shown(&dims));
+    }
+    Ok(TensorType::dense(ty.dtype(), &dims)?.named_like([ty]))
+}
+
 pub(crate) fn padded(
     tensors: &TensorArray,
     lengths: &[Option<usize>],
@@ -26,41 +40,41 @@ pub(crate) fn padded(
     pad: Side,
     cut: Side,
 ) -> Result<TensorArray> {
-    let (lists, dims) = as_lists(tensors, lengths)?;
-    let value = filler(value, tensors.dtype())?;
-    let fits = value.ty.size().is_some() && dims.ends_with(value.ty.dims());
-    ensure!(fits, Shape, "a value of shape {} cannot fill shape {}", Shown(value.ty.dims()), Shown(&dims));
+    let ty = pad_to_type(&tensors.require_complete()?.ty, lengths, value.map(|value| &value.ty))?;
+    let (lists, value) = (tensors.as_ragged(padded_axes(lengths))?, filler(value, tensors.dtype())?);
     let out = Gather::new(tensors.dtype(), &[lists.flat_values(), value.flat_values()])?;
-    Padder { out, pad, cut, mask: false, value: 0..0, row_start: 0 }.run(tensors, &lists, &value, &dims)
+    Padder { out, pad, cut, mask: false, value: 0..0, row_start: 0 }.run(tensors, &lists, &value, ty)
+}
+
+pub(crate) fn pad_mask_type(ty: &TensorType, lengths: &[Option<usize>]) -> Result<TensorType> {
+    let dims = padded_dims(ty, lengths)?;
+    Ok(TensorType::dense(DType::Bool, &dims[..ty.as_ragged(padded_axes(lengths))?.levels()])?.named_like([ty]))
 }
 
 pub(crate) fn mask(tensors: &TensorArray, lengths: &[Option<usize>], pad: Side, cut: Side) -> Result<TensorArray> {
-    let (lists, dims) = as_lists(tensors, lengths)?;
+    let ty = pad_mask_type(&tensors.require_complete()?.ty, lengths)?;
     let out = Gather::new(DType::Bool, &[&bool::into_array(vec![true]), &zeros(DType::Bool, 1)?])?;
     let padder = Padder { out, pad, cut, mask: true, value: 0..0, row_start: 0 };
-    padder.run(tensors, &lists, &TensorArray::scalar(false), &dims[..lists.ty.levels()])
+    padder.run(tensors, &*tensors.as_ragged(padded_axes(lengths))?, &TensorArray::scalar(false), ty)
 }
 
-fn as_lists(tensors: &TensorArray, lengths: &[Option<usize>]) -> Result<(TensorArray, Dims)> {
-    let dims = tensors.require_complete()?.ty.dims();
-    ensure!(
-        lengths.len().max(1) <= dims.len(),
-        Shape,
-        "shape {} has too few axes for lengths {}",
-        Shown(dims),
-        Shown(lengths)
-    );
-    let given = lengths.iter().rposition(Option::is_some).map_or(1, |axis| axis + 1);
-    let padded = dims.iter().enumerate().map(|(axis, &size)| lengths.get(axis).copied().flatten().or(size));
-    let (padded, levels): (Dims, _) = (padded.collect(), tensors.ty.levels());
+fn padded_axes(lengths: &[Option<usize>]) -> usize {
+    lengths.iter().rposition(Option::is_some).map_or(1, |axis| axis + 1)
+}
+
+fn padded_dims(ty: &TensorType, lengths: &[Option<usize>]) -> Result<Dims> {
+    let (dims, levels) = (ty.dims(), ty.levels());
+    let has_axes = lengths.len().max(1) <= dims.len();
+    ensure!(has_axes, Shape, "shape {} has too few axes for lengths {}", Shown(dims), Shown(lengths));
+    let padded: Dims =
+        dims.iter().enumerate().map(|(axis, &size)| lengths.get(axis).copied().flatten().or(size)).collect();
     ensure!(
         levels == 0 || padded[levels..] == dims[levels..],
         Shape,
-        "lengths {} would change the inner shape of {} tensors; convert with tensor_to_dense first",
-        Shown(lengths),
-        tensors.ty
+        "lengths {} would change the inner shape of {ty} tensors; convert with tensor_to_dense first",
+        Shown(lengths)
     );
-    Ok((tensors.as_ragged(given)?.into_owned(), padded))
+    ty.refuse_sparse().map(|()| padded)
 }
 
 struct Padder {
@@ -79,9 +93,9 @@ impl Padder {
         source: &TensorArray,
         lists: &TensorArray,
         value: &TensorArray,
-        dims: &[Option<usize>],
+        ty: TensorType,
     ) -> Result<TensorArray> {
-        let ty = TensorType::dense(value.dtype(), dims)?.named_like([&source.ty]);
+        let dims = ty.dims();
         let (len, nulls) = valid_in_all(&[lists, value])?;
         let (mut frame, fixed) = (Frame::default(), shape::known(dims));
         self.out.expect(ty.size().unwrap_or(0).saturating_mul(len))?;
@@ -154,17 +168,18 @@ impl Padder {
     }
 }
 
+pub(crate) fn check_filler(value: &TensorType, dtype: DType) -> Result<()> {
+    // Text is how SQL spells NaN and the infinities.
+    let spelt = value.dtype() == DType::String && dtype.is_float();
+    let suits = spelt || value.dtype().is_text() == dtype.is_text();
+    ensure!(suits, Type, "a {} value cannot fill {dtype} tensors", value.dtype());
+    value.refuse_sparse()
+}
+
 /// The value to pad with, in the type of the tensors. Unlike a cast, this refuses to drop a fraction.
 pub(crate) fn filler(value: Option<&TensorArray>, dtype: DType) -> Result<TensorArray> {
     let Some(value) = value else { return TensorArray::zero(dtype) };
-    // Text is how SQL spells NaN and the infinities.
-    let spelt = value.dtype() == DType::String && dtype.is_float();
-    ensure!(
-        spelt || value.dtype().is_text() == dtype.is_text(),
-        Type,
-        "a {} value cannot fill {dtype} tensors",
-        value.dtype()
-    );
+    check_filler(&value.ty, dtype)?;
     let value = value.as_dense()?;
     let cast = value.astype(dtype)?.into_owned();
     if !dtype.is_float() && !dtype.is_text() {

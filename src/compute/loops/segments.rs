@@ -107,35 +107,21 @@ impl Fold {
         let floats = || to_dtype(&values, DType::Float64);
         let result = match self {
             Self::Plain(Reduction::Sum) if output.is_integer() => {
-                with_integer!(working, T => integers(output, fold(slice::<T>(&values), segments, 0, AsPrimitive::<i64>::as_, i64::wrapping_add, |sum, _| sum)),
+                with_integer!(working, T => integers(output, integer_sums::<T>(slice(&values), segments)),
                 other => bail!(Type, "expected integers, but found {other}"))
             }
             Self::Plain(Reduction::Prod) if output.is_integer() => {
-                with_integer!(working, T => integers(output, fold(slice::<T>(&values), segments, 1, AsPrimitive::<i64>::as_, i64::wrapping_mul, |product, _| product)),
+                with_integer!(working, T => integers(output, integer_products::<T>(slice(&values), segments)),
                 other => bail!(Type, "expected integers, but found {other}"))
             }
-            Self::Plain(Reduction::Sum) => {
-                with_float!(working, T => f64::into_array(fold(slice::<T>(&values), segments, 0.0, f64::from, |a, b| a + b, |sum, _| sum)))
-            }
-            Self::Plain(Reduction::Prod) => f64::into_array(fold(
-                slice::<f64>(&floats()?),
-                segments,
-                1.0,
-                |x| x,
-                |a, b| a * b,
-                |product, _| product,
-            )),
+            Self::Plain(Reduction::Sum) => with_float!(working, T => float_sums::<T>(slice(&values), segments)),
+            Self::Plain(Reduction::Prod) => float_products(slice(&floats()?), segments),
             Self::Plain(Reduction::Mean) => {
                 with_number!(working, T => f64::into_array(means(slice::<T>(&values), segments)))
             }
             Self::Plain(Reduction::Std { ddof }) => f64::into_array(deviations(slice(&floats()?), segments, ddof)),
-            Self::Plain(reduction @ (Reduction::Min | Reduction::Max)) => with_number!(working, T => {
-                let (low, high) = (f64::NEG_INFINITY as T, f64::INFINITY as T);
-                T::into_array(match reduction {
-                    Reduction::Max => fold(slice::<T>(&values), segments, low, |x| x, larger, |found, _| found),
-                    _ => fold(slice::<T>(&values), segments, high, |x| x, smaller, |found, _| found),
-                })
-            }),
+            Self::Plain(Reduction::Min) => with_number!(working, T => minima::<T>(slice(&values), segments)),
+            Self::Plain(Reduction::Max) => with_number!(working, T => maxima::<T>(slice(&values), segments)),
             Self::Plain(reduction @ (Reduction::ArgMax | Reduction::ArgMin)) => {
                 with_number!(working, T => i64::into_array(positions(slice::<T>(&values), segments, reduction == Reduction::ArgMax)))
             }
@@ -287,6 +273,36 @@ fn fold<T: Copy, A: Number>(
         },
     );
     out
+}
+
+fn integer_sums<T: AsPrimitive<i64>>(values: &[T], segments: Cuts) -> Vec<i64> {
+    fold(values, segments, 0, T::as_, i64::wrapping_add, |sum, _| sum)
+}
+
+fn integer_products<T: AsPrimitive<i64>>(values: &[T], segments: Cuts) -> Vec<i64> {
+    fold(values, segments, 1, T::as_, i64::wrapping_mul, |product, _| product)
+}
+
+fn float_sums<T: AsPrimitive<f64>>(values: &[T], segments: Cuts) -> ArrayRef {
+    f64::into_array(fold(values, segments, 0.0, T::as_, |a, b| a + b, |sum, _| sum))
+}
+
+fn float_products(values: &[f64], segments: Cuts) -> ArrayRef {
+    f64::into_array(fold(values, segments, 1.0, |x| x, |a, b| a * b, |product, _| product))
+}
+
+fn minima<T: Number>(values: &[T], segments: Cuts) -> ArrayRef
+where
+    f64: AsPrimitive<T>,
+{
+    T::into_array(fold(values, segments, f64::INFINITY.as_(), |x| x, smaller, |found, _| found))
+}
+
+fn maxima<T: Number>(values: &[T], segments: Cuts) -> ArrayRef
+where
+    f64: AsPrimitive<T>,
+{
+    T::into_array(fold(values, segments, f64::NEG_INFINITY.as_(), |x| x, larger, |found, _| found))
 }
 
 fn means<T: AsPrimitive<f64>>(values: &[T], segments: Cuts) -> Vec<f64> {

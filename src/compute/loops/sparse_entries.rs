@@ -18,23 +18,31 @@ use crate::array::values::strided::{Stride, simplify};
 use crate::types::{Dims, Shown, shape};
 use crate::{DType, Indices, Offsets, Result, TensorArray, TensorList, TensorType};
 
+/// The sizes of the result, where `others` are those of a second sparse operand if `is_union`, or else of a dense one.
+fn check_operands(own: &[Option<usize>], others: &[Option<usize>], is_union: bool) -> Result<Dims> {
+    if is_union {
+        return shape::unify(own, others);
+    }
+    let both = shape::broadcast(own, others)?;
+    let fits = both.len() == own.len()
+        && both.iter().zip(own).all(|(both, own)| both.is_none() || own.is_none() || both == own);
+    ensure!(fits, Shape, "shape {} cannot be broadcast to the sparse shape {}", Shown(others), Shown(own));
+    Ok(own.into())
+}
+
+/// The layout and sizes that [`at_stored_entries`] gives.
+pub(crate) fn stored_entries_type([a, b]: [&TensorType; 2]) -> Result<TensorType> {
+    let (sparse, other) = if a.is_sparse() { (a, b) } else { (b, a) };
+    Ok(sparse.with_dims(&check_operands(sparse.dims(), other.dims(), other.is_sparse())?)?.named_like([a, b]))
+}
+
 /// Applies `operation` at the entries that either of two sparse columns stores, or that the one sparse column does.
 ///
 /// Sparse columns must have one shape, and a dense one must broadcast to it.
 pub(crate) fn at_stored_entries(inputs: [&TensorArray; 2], operation: Operation) -> Result<TensorArray> {
     let (own, theirs) = if inputs[0].is_sparse() { (0, 1) } else { (1, 0) };
     let (sparse, other) = (inputs[own].require_complete()?, inputs[theirs].require_complete()?);
-    let rule = |own: &[Option<usize>], others: &[Option<usize>]| -> Result<Dims> {
-        if other.is_sparse() {
-            return shape::unify(own, others);
-        }
-        let both = shape::broadcast(own, others)?;
-        let fits = both.len() == own.len()
-            && both.iter().zip(own).all(|(both, own)| both.is_none() || own.is_none() || both == own);
-        ensure!(fits, Shape, "shape {} cannot be broadcast to the sparse shape {}", Shown(others), Shown(own));
-        Ok(own.into())
-    };
-    let ty = sparse.ty.with_dims(&rule(sparse.ty.dims(), other.ty.dims())?)?.named_like(inputs.map(|input| &input.ty));
+    let (ty, is_union) = (stored_entries_type(inputs.map(|input| &input.ty))?, other.is_sparse());
     if is_plain_constant(other) {
         return with_constants(sparse, &inputs, operation);
     }
@@ -45,7 +53,7 @@ pub(crate) fn at_stored_entries(inputs: [&TensorArray; 2], operation: Operation)
         let (sparse, other) = (&valid[0], valid.get(1).unwrap_or(&other));
         for row in (0..sparse.len).take_while(|_| sparse.ty.size().is_none() || other.ty.size().is_none()) {
             let [own, others] = [sparse, other].map(|column| shape::dims_of(&column.row_shape(own_row(column, row))));
-            rule(&own, &others).map_err(|error| error.at_row(row))?;
+            check_operands(&own, &others, is_union).map_err(|error| error.at_row(row))?;
         }
         let (offsets, indices, mut operands) = match (&sparse.body, other.indices()) {
             (_, Some(_)) => union(sparse, other)?,

@@ -1,7 +1,7 @@
 //! Changing what a row is: picking and appending rows, splitting one into many, and joining many into one.
 
 use super::join::Join;
-use super::reindex::{Pick, reindex};
+use super::reindex::{Pick, reindex, reindex_type};
 use crate::array::Frame;
 use crate::array::layout::sparse::SparseRows;
 use crate::compute::convert::convert;
@@ -11,7 +11,10 @@ use crate::limits::check_expansion;
 use crate::types::{Dims, Shape, Shown, shape};
 use crate::{Layout, Offsets, Result, TensorArray, TensorList, TensorType};
 
-/// The rows at `positions`, in that order. Null elements move with their rows.
+/// The rows at `positions`, in that order. Null elements move with their rows. The elements are copied.
+///
+/// # Errors
+/// If a position is out of range.
 pub fn take_rows(tensors: &TensorArray, positions: &[usize]) -> Result<TensorArray> {
     named("take_rows", || {
         if let Some(position) = positions.iter().find(|&&position| position >= tensors.len) {
@@ -22,9 +25,13 @@ pub fn take_rows(tensors: &TensorArray, positions: &[usize]) -> Result<TensorArr
 }
 
 /// The rows of several columns end to end, with element types promoted. For sparse vectors this is `vstack`.
+/// The elements are copied.
+///
+/// # Errors
+/// If the ranks or known sizes differ, or only some columns are sparse.
 pub fn append_rows(columns: &[&TensorArray]) -> Result<TensorArray> {
     named("append_rows", || {
-        let (_, columns) = promoted(columns)?;
+        let columns = promoted(columns)?;
         let common = common_type(&columns.iter().map(|column| &column.ty).collect::<Vec<_>>())?;
         let columns = columns.iter().map(|column| convert(column, &common)).collect::<Result<Vec<_>>>()?;
         TensorArray::chain(&columns.iter().collect::<Vec<_>>())
@@ -52,26 +59,20 @@ fn common_type(types: &[&TensorType]) -> Result<TensorType> {
 /// Splits each row along `axis` into a list of tensors without that axis, like `numpy.unstack`.
 ///
 /// On axis 0 of dense or ragged tensors nothing is copied. For a later axis, nested lists must be rectangular.
+///
+/// # Errors
+/// If the axis is out of range, or the tensors are sparse vectors.
 pub fn unstack(tensors: &TensorArray, axis: isize) -> Result<TensorList> {
     named("unstack", || {
-        let axis = shape::axis(axis, tensors.require_complete()?.ty.dims())?;
-        let order = std::iter::once(axis).chain((0..tensors.ty.rank()).filter(|&other| other != axis));
-        let front =
-            if axis == 0 { tensors.clone() } else { reindex(tensors, &order.map(Pick::whole).collect::<Vec<_>>())? };
+        let (item, picks) = (unstack_type(&tensors.require_complete()?.ty, axis)?, axis_first(&tensors.ty, axis)?);
+        let front = picks.map_or_else(|| Ok(tensors.clone()), |picks| reindex(tensors, &picks))?;
         let (ty, nulls) = (&front.ty, front.nulls.clone());
-        if ty.layout() == Layout::Ragged || ty.layout() == Layout::Fixed || (ty.rank() == 1 && !front.is_sparse()) {
-            let (offsets, mut items) = front.split_first_axis()?;
-            items.ty = items.ty.with_large_offsets(ty.has_large_offsets()).named_from(ty, (1..ty.rank()).map(Some))?;
-            return Ok(TensorList { offsets, nulls, items });
+        if ty.layout() == Layout::Ragged || ty.layout() == Layout::Fixed || ty.rank() == 1 {
+            let (offsets, items) = front.split_first_axis()?;
+            return Ok(TensorList { offsets, nulls, items: items.typed(item) });
         }
-        ensure!(
-            ty.rank() > 1,
-            Layout,
-            "unstacking a sparse vector would make it dense; convert with tensor_to_dense first"
-        );
         let count = |row| if front.is_null(row) { 0 } else { front.row_shape(row)[0] };
         check_expansion((0..front.len).map(count).fold(0, usize::saturating_add), 8 * ty.rank())?;
-        let item = ty.with_dims(&ty.dims()[1..])?.named_from(ty, (1..ty.rank()).map(Some))?;
         let (mut frame, mut sparse) = (Frame::default(), SparseRows::new(item.clone()));
         for row in front.valid_rows() {
             let (shape, mut entries) = (front.row_shape(row), front.entries(row).peekable());
@@ -96,28 +97,63 @@ pub fn unstack(tensors: &TensorArray, axis: isize) -> Result<TensorList> {
     })
 }
 
+/// What brings `axis` to the front, unless it is there.
+fn axis_first(ty: &TensorType, axis: isize) -> Result<Option<Vec<Pick>>> {
+    let axis = shape::axis(axis, ty.dims())?;
+    let order = std::iter::once(axis).chain((0..ty.rank()).filter(|&other| other != axis));
+    Ok((axis > 0).then(|| order.map(Pick::whole).collect()))
+}
+
+/// That of the tensors in each list.
+pub(crate) fn unstack_type(ty: &TensorType, axis: isize) -> Result<TensorType> {
+    let front = axis_first(ty, axis)?.map_or_else(|| Ok(ty.clone()), |picks| reindex_type(ty, &picks))?;
+    let advice = "convert with tensor_to_dense first";
+    ensure!(!ty.is_sparse() || ty.rank() > 1, Layout, "unstacking a sparse vector would make it dense; {advice}");
+    front.with_list_dims(&front.dims()[1..])?.named_from(&front, (1..ty.rank()).map(Some))
+}
+
 /// Stacks the tensors of each list along a new first axis, without a copy. Null tensors are left out.
+///
+/// # Errors
+/// If dense or sparse tensors of one list differ in shape.
 pub fn stack_groups(lists: &TensorList) -> Result<TensorArray> {
     named("stack_groups", || join_groups(lists, true))
 }
 
 /// Concatenates the tensors of each list along their first axis, without a copy. Null tensors are left out.
+///
+/// # Errors
+/// If the tensors of a list differ after their first axis, or have none.
 pub fn concat_groups(lists: &TensorList) -> Result<TensorArray> {
     named("concat_groups", || join_groups(lists, false))
 }
 
-/// Stacks all valid rows into one row.
+/// Stacks all valid rows into one row. Dense and ragged elements are shared.
+///
+/// # Errors
+/// If dense or sparse rows differ in shape.
 pub fn stack_rows(tensors: &TensorArray) -> Result<TensorArray> {
     named("stack_rows", || {
         join_groups(&TensorList::from_row_splits(Offsets::uniform(1, tensors.len), tensors.clone())?, true)
     })
 }
 
-/// Concatenates all valid rows into one row.
+/// Concatenates all valid rows into one row. Dense and ragged elements are shared.
+///
+/// # Errors
+/// If the rows differ after their first axis, or have none.
 pub fn concat_rows(tensors: &TensorArray) -> Result<TensorArray> {
     named("concat_rows", || {
         join_groups(&TensorList::from_row_splits(Offsets::uniform(1, tensors.len), tensors.clone())?, false)
     })
+}
+
+pub(crate) fn join_groups_type(items: &TensorType, is_new: bool) -> Result<TensorType> {
+    ensure!(is_new || items.rank() > 0, Axis, "plain values have no axis to concatenate along; stack them");
+    let dims = shape::joined(&[&[None], &items.dims()[usize::from(!is_new)..]]);
+    items
+        .with_list_dims(&dims)?
+        .named_from(items, is_new.then_some(None).into_iter().chain((0..items.rank()).map(Some)))
 }
 
 fn join_groups(lists: &TensorList, is_new: bool) -> Result<TensorArray> {
@@ -125,15 +161,11 @@ fn join_groups(lists: &TensorList, is_new: bool) -> Result<TensorArray> {
     let groups =
         Offsets::from_lengths(lists.offsets.ranges().map(|rows| rows.filter(|&row| !all.is_null(row)).count()));
     let (items, nulls) = (all.only(all.len, all.nulls())?, lists.nulls.clone());
-    let (source, skipped) = (&items.ty, usize::from(!is_new));
-    ensure!(is_new || source.rank() > 0, Axis, "plain values have no axis to concatenate along; stack them");
+    let (ty, skipped) = (join_groups_type(&items.ty, is_new)?, usize::from(!is_new));
     if let Some((offsets, inner)) = items.lists() {
         let joined = if is_new { (groups, items.clone()) } else { (groups.through(offsets), inner.clone()) };
-        return Ok(TensorArray::ragged(joined.0, joined.1, nulls)?.with_large_offsets(source.has_large_offsets()));
+        return Ok(TensorArray::ragged(joined.0, joined.1, nulls)?.typed(ty));
     }
-    let dims: Dims = std::iter::once(None).chain(source.dims()[skipped..].iter().copied()).collect();
-    let origins = is_new.then_some(None).into_iter().chain((0..source.rank()).map(Some));
-    let ty = source.with_dims(&dims)?.named_from(source, origins)?;
     let (mut frame, mut sparse) = (Frame::default(), SparseRows::new(ty.clone()));
     for (group, rows) in groups.ranges().enumerate() {
         if nulls.as_ref().is_some_and(|nulls| nulls.is_null(group)) {
@@ -141,7 +173,7 @@ fn join_groups(lists: &TensorList, is_new: bool) -> Result<TensorArray> {
             sparse.end_null_row();
             continue;
         }
-        let mut shape: Shape = dims.iter().map(|size| size.unwrap_or(0)).collect();
+        let mut shape: Shape = ty.dims().iter().map(|size| size.unwrap_or(0)).collect();
         let mut before = 0usize;
         for row in rows.clone() {
             let own = items.row_shape(row);

@@ -6,12 +6,16 @@ use crate::array::layout::sparse::SparseRows;
 use crate::array::valid_in_all;
 use crate::array::values::gather::Gather;
 use crate::compute::convert::to_sparse;
-use crate::compute::loops::blocks::{each_block, own_row, paired_rows, promoted};
+use crate::compute::loops::blocks::{each_block, own_row, paired_rows, promoted, promoted_dtype, types_of};
 use crate::error::named;
 use crate::types::{Dims, Shape, Shown, shape};
-use crate::{Layout, Offsets, Result, TensorArray};
+use crate::{Layout, Offsets, Result, TensorArray, TensorType};
 
 /// Joins each row's tensors along a new axis, like `numpy.stack`. On axis 0, lists may differ in length.
+/// The elements are copied.
+///
+/// # Errors
+/// If the shapes differ, or the axis is out of range.
 pub fn stack(columns: &[&TensorArray], axis: isize) -> Result<TensorArray> {
     named("stack", || join(columns, axis, true))
 }
@@ -19,6 +23,17 @@ pub fn stack(columns: &[&TensorArray], axis: isize) -> Result<TensorArray> {
 /// Joins each row's tensors along an existing axis, like `numpy.concatenate`.
 ///
 /// Element types are promoted. If any column is sparse, the result is; otherwise if any is ragged, the result is.
+/// The elements are copied.
+///
+/// # Errors
+/// If the shapes differ on another axis, or the axis is out of range.
+///
+/// ```
+/// # use tensorcol::{TensorArray, compute};
+/// let grids = TensorArray::from_json("[[1, 2], [3, 4]]", None)?;
+/// assert_eq!(compute::concat(&[&grids, &grids], 1)?.to_json(0)?, "[[1, 2, 1, 2], [3, 4, 3, 4]]");
+/// # Ok::<(), tensorcol::Error>(())
+/// ```
 pub fn concat(columns: &[&TensorArray], axis: isize) -> Result<TensorArray> {
     named("concat", || join(columns, axis, false))
 }
@@ -30,6 +45,13 @@ pub(super) struct Join {
 }
 
 impl Join {
+    fn new(first: &TensorType, axis: isize, is_new: bool) -> Result<Self> {
+        let position = shape::position(axis as i64, first.rank() + usize::from(is_new));
+        let axis =
+            position.map_err(|_| error!(Axis, "axis {axis} is out of range for shape {}", Shown(first.dims())))?;
+        Ok(Self { axis, is_new })
+    }
+
     pub(crate) fn dims(self, parts: &[Dims]) -> Result<Dims> {
         let mut shared = parts[0].clone();
         for part in &parts[1..] {
@@ -51,23 +73,30 @@ impl Join {
     }
 }
 
+pub(crate) fn join_type(types: &[&TensorType], axis: isize, is_new: bool) -> Result<TensorType> {
+    let (dtype, join) = (promoted_dtype(types)?, Join::new(types[0], axis, is_new)?);
+    let dims = join.dims(&types.iter().map(|ty| ty.dims().into()).collect::<Vec<_>>())?;
+    let in_layout = |layout| types.iter().find(|ty| ty.layout() == layout);
+    let result = match (in_layout(Layout::Sparse), in_layout(Layout::Ragged)) {
+        (None, Some(ragged)) => {
+            let levels = types.iter().try_fold(1, |most, ty| ty.as_ragged(most).map(|lists| lists.levels()))?;
+            let lists = types.iter().map(|ty| Ok(ty.as_ragged(levels)?.dims().into()));
+            ragged.with_list_dims(&join.dims(&lists.collect::<Result<Vec<_>>>()?)?)?
+        }
+        (sparse, _) => sparse.unwrap_or(&types[0]).with_dims(&dims)?,
+    };
+    let source = types.iter().find(|ty| ty.dim_names().is_some()).unwrap_or(&types[0]);
+    let origin = |out: usize| {
+        if is_new && out >= join.axis { out.checked_sub(1).filter(|_| out > join.axis) } else { Some(out) }
+    };
+    result.with_dtype(dtype).named_from(source, (0..dims.len()).map(origin))
+}
+
 fn join(columns: &[&TensorArray], axis: isize, is_new: bool) -> Result<TensorArray> {
-    let (_, columns) = promoted(columns)?;
+    let (ty, columns) = (join_type(&types_of(columns), axis, is_new)?, promoted(columns)?);
     let columns = columns.iter().map(TensorArray::require_complete).collect::<Result<Vec<_>>>()?;
-    let first = &columns[0].ty;
-    let position = shape::position(axis as i64, first.rank() + usize::from(is_new));
-    let axis = position.map_err(|_| error!(Axis, "axis {axis} is out of range for shape {}", Shown(first.dims())))?;
-    let join = Join { axis, is_new };
-    join.dims(&columns.iter().map(|column| column.ty.dims().into()).collect::<Vec<_>>())?;
-    let mut result =
-        if columns.iter().any(|column| column.is_sparse()) { sparse(&columns, join) } else { listed(&columns, join) }?;
-    if let Some(source) = columns.iter().find(|column| column.ty.dim_names().is_some()) {
-        let origin =
-            |out: usize| if is_new && out >= axis { out.checked_sub(1).filter(|_| out > axis) } else { Some(out) };
-        let rank = result.ty.rank();
-        result.ty = result.ty.named_from(&source.ty, (0..rank).map(origin))?;
-    }
-    Ok(result)
+    let join = Join::new(&columns[0].ty, axis, is_new)?;
+    Ok(if ty.is_sparse() { sparse(&columns, join) } else { listed(&columns, join) }?.typed(ty))
 }
 
 fn dense(columns: &[&TensorArray], join: Join) -> Result<TensorArray> {

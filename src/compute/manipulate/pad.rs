@@ -2,10 +2,10 @@
 
 use crate::array::values::gather::Gather;
 use crate::compute::loops::blocks::each_block;
-use crate::compute::loops::padding::filler;
+use crate::compute::loops::padding::{check_filler, filler};
 use crate::error::named;
 use crate::types::{Dims, Shown, shape};
-use crate::{Result, TensorArray};
+use crate::{Result, TensorArray, TensorType};
 
 words! {
     /// What fills the border, under NumPy's names.
@@ -42,6 +42,10 @@ impl PadMode {
 /// Adds `(before, after)` elements around each axis, like `numpy.pad`. One pair serves every axis.
 ///
 /// `value` is a plain value for [`PadMode::Constant`], by default zero. Nested lists must be rectangular.
+/// The elements are copied.
+///
+/// # Errors
+/// If there is not a pair for each axis, the value does not fit, or the tensors are sparse.
 pub fn pad(
     tensors: &TensorArray,
     widths: &[(usize, usize)],
@@ -49,28 +53,11 @@ pub fn pad(
     value: Option<&TensorArray>,
 ) -> Result<TensorArray> {
     named("pad", || {
-        let (tensors, rank) = (tensors.as_dense()?, tensors.ty.rank());
-        let widths = if let &[all] = widths { vec![all; rank] } else { widths.to_vec() };
-        ensure!(
-            widths.len() == rank,
-            Shape,
-            "shape {} needs {rank} pairs of widths, but got {}",
-            Shown(tensors.ty.dims()),
-            widths.len()
-        );
-        ensure!(value.is_none() || mode == PadMode::Constant, Value, "the mode {mode} takes no value");
-        let value = filler(value, tensors.dtype())?;
-        ensure!(value.ty.rank() == 0, Shape, "expected a plain value to pad with, but found {}", value.ty);
-        let rule = |dims: &[Dims]| {
-            let padded = dims[0].iter().zip(&widths).map(|(&size, &(before, after))| {
-                let impossible = size == Some(0) && mode != PadMode::Constant && (before, after) != (0, 0);
-                ensure!(!impossible, Shape, "the mode {mode} cannot extend an empty axis of shape {}", Shown(&dims[0]));
-                Ok(size.map(|size| size.saturating_add(before).saturating_add(after)))
-            });
-            padded.collect()
-        };
+        let ty = pad_type(&tensors.ty, widths, mode, value.map(|value| &value.ty))?;
+        let (widths, value) = (for_each_axis(widths, ty.rank()), filler(value, ty.dtype())?);
+        let (tensors, rule) = (tensors.as_dense()?, |dims: &[Dims]| padded_dims(&dims[0], &widths, mode));
         let mut out = Gather::new(tensors.dtype(), &[tensors.flat_values(), value.flat_values()])?;
-        let mut outline = each_block(&[&tensors, &value], &rule, &mut |block| {
+        let outline = each_block(&[&tensors, &value], &rule, &mut |block| {
             out.expect(block.total())?;
             let (source, strides, padded) =
                 (&block.parts[0], shape::strides(&block.parts[0].shape), shape::strides(block.shape));
@@ -87,9 +74,38 @@ pub fn pad(
             }
             Ok(())
         })?;
-        outline.ty = outline.ty.named_like([&tensors.ty]);
-        outline.fill(out.finish()?)
+        Ok(outline.fill(out.finish()?)?.typed(ty))
     })
+}
+
+fn for_each_axis(widths: &[(usize, usize)], rank: usize) -> Vec<(usize, usize)> {
+    if let &[all] = widths { vec![all; rank] } else { widths.to_vec() }
+}
+
+fn padded_dims(dims: &[Option<usize>], widths: &[(usize, usize)], mode: PadMode) -> Result<Dims> {
+    let padded = dims.iter().zip(widths).map(|(&size, &(before, after))| {
+        let impossible = size == Some(0) && mode != PadMode::Constant && (before, after) != (0, 0);
+        ensure!(!impossible, Shape, "the mode {mode} cannot extend an empty axis of shape {}", Shown(dims));
+        Ok(size.map(|size| size.saturating_add(before).saturating_add(after)))
+    });
+    padded.collect()
+}
+
+pub(crate) fn pad_type(
+    ty: &TensorType,
+    widths: &[(usize, usize)],
+    mode: PadMode,
+    value: Option<&TensorType>,
+) -> Result<TensorType> {
+    let (dense, rank, widths) = (ty.as_dense()?, ty.rank(), for_each_axis(widths, ty.rank()));
+    let given = widths.len();
+    ensure!(given == rank, Shape, "shape {} needs {rank} pairs of widths, but got {given}", Shown(ty.dims()));
+    if let Some(value) = value {
+        ensure!(mode == PadMode::Constant, Value, "the mode {mode} takes no value");
+        check_filler(value, ty.dtype())?;
+        ensure!(value.rank() == 0, Shape, "expected a plain value to pad with, but found {value}");
+    }
+    Ok(dense.with_dims(&padded_dims(ty.dims(), &widths, mode)?)?.named_like([ty]))
 }
 
 struct Axis {

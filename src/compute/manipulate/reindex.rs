@@ -6,7 +6,7 @@ use crate::array::values::strided::{Stride, Strides};
 use crate::compute::convert::to_dense;
 use crate::compute::loops::blocks::each_block;
 use crate::types::{Dims, Shape, Shown, shape};
-use crate::{Layout, Offsets, Result, Slice, TensorArray};
+use crate::{Layout, Offsets, Result, Slice, TensorArray, TensorType};
 
 /// What becomes of an axis of the source. The result has an axis for each `Range` and `New`, in order.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,23 +63,42 @@ fn picked_dims(picks: &[Pick], dims: &[Option<usize>]) -> Result<Dims> {
     Ok(picked)
 }
 
+fn is_in_order(picks: &[Pick]) -> bool {
+    picks.iter().filter_map(|pick| pick.axis()).is_sorted()
+}
+
+pub(crate) fn reindex_type(ty: &TensorType, picks: &[Pick]) -> Result<TensorType> {
+    let dims = picked_dims(picks, ty.dims())?;
+    let result = if ty.layout() == Layout::Ragged && is_in_order(picks) {
+        let mut after_a_slice = picks.iter().skip_while(|pick| !matches!(pick, Pick::Range(..)));
+        let crosses_lists = after_a_slice.any(|pick| matches!(*pick, Pick::At(axis, _) if axis < ty.levels()));
+        ensure!(!crosses_lists, Index, "an integer cannot index across the lists of a ragged axis; use a slice");
+        ty.with_list_dims(&dims)
+    } else if ty.is_sparse() {
+        ty.with_dims(&dims)
+    } else {
+        ty.as_dense()?.with_dims(&dims)
+    };
+    result?
+        .named_from(ty, picks.iter().filter(|pick| matches!(pick, Pick::Range(..) | Pick::New)).map(|pick| pick.axis()))
+}
+
 /// `picks` must name each axis of `tensors` once.
 pub(crate) fn reindex(tensors: &TensorArray, picks: &[Pick]) -> Result<TensorArray> {
-    shape::check_rank(picked_dims(picks, tensors.require_complete()?.ty.dims())?.len())?;
-    let in_order = picks.iter().filter_map(|pick| pick.axis()).is_sorted();
-    let mut result = match tensors.ty.layout() {
+    let ty = reindex_type(&tensors.require_complete()?.ty, picks)?;
+    let result = match tensors.ty.layout() {
         Layout::Sparse => sparse(tensors, picks)?,
-        Layout::Ragged if in_order => TensorArray::on_valid_rows(&[tensors], |valid| ragged(&valid[0], picks, true))?,
+        Layout::Ragged if is_in_order(picks) => {
+            TensorArray::on_valid_rows(&[tensors], |valid| ragged(&valid[0], picks))?
+        }
         _ => dense(&*tensors.as_dense()?, picks)?,
     };
-    let kept = picks.iter().filter(|pick| matches!(pick, Pick::Range(..) | Pick::New));
-    result.ty = result.ty.named_from(&tensors.ty, kept.map(|pick| pick.axis()))?;
-    Ok(result)
+    Ok(result.typed(ty))
 }
 
 fn dense(tensors: &TensorArray, picks: &[Pick]) -> Result<TensorArray> {
     let rule = |dims: &[Dims]| picked_dims(picks, &dims[0]);
-    let moves_nothing = picks.iter().filter_map(|pick| pick.axis()).is_sorted()
+    let moves_nothing = is_in_order(picks)
         && picks.iter().all(|pick| matches!(pick, Pick::Range(_, Slice::ALL) | Pick::Only(_) | Pick::New));
     if moves_nothing {
         return each_block(&[tensors], &rule, &mut |_| Ok(()))?.fill(tensors.flat_values().clone());
@@ -107,13 +126,12 @@ fn dense(tensors: &TensorArray, picks: &[Pick]) -> Result<TensorArray> {
     outline.fill(out.finish()?)
 }
 
-/// `one_list` says that no slice came before, so that an integer picks from a single list of each row.
-fn ragged(tensors: &TensorArray, picks: &[Pick], one_list: bool) -> Result<TensorArray> {
+fn ragged(tensors: &TensorArray, picks: &[Pick]) -> Result<TensorArray> {
     let (Some((offsets, items)), Some((&first, rest))) = (tensors.lists(), picks.split_first()) else {
         return dense(tensors, picks);
     };
     if first == Pick::New {
-        let inner = ragged(tensors, rest, one_list)?;
+        let inner = ragged(tensors, rest)?;
         return match inner.ty.layout() {
             Layout::Fixed => crate::compute::expand_dims(&inner, &[0]),
             _ => tensors.relisted(Offsets::uniform(tensors.len, 1), inner),
@@ -123,13 +141,9 @@ fn ragged(tensors: &TensorArray, picks: &[Pick], one_list: bool) -> Result<Tenso
     let one_each = |position: &dyn Fn(usize) -> Result<usize>| {
         let rows = offsets.ranges().enumerate();
         let chosen = rows.map(|(row, list)| Ok(list.start + position(list.len()).map_err(|error| error.at_row(row))?));
-        let result = ragged(&items.pick(chosen.collect::<Result<Vec<_>>>()?)?, &rest, one_list)?;
-        Ok(result.with_large_offsets(tensors.ty.has_large_offsets()))
+        ragged(&items.pick(chosen.collect::<Result<Vec<_>>>()?)?, &rest)
     };
     match first {
-        Pick::At(..) if !one_list => {
-            bail!(Index, "an integer cannot index across the lists of a ragged axis; use a slice")
-        }
         Pick::At(_, index) => one_each(&|length| shape::position(index, length)),
         Pick::Range(_, slice) if slice.step() != 1 && items.lists().is_none() => dense(tensors, picks),
         Pick::Range(_, slice) => {
@@ -146,7 +160,7 @@ fn ragged(tensors: &TensorArray, picks: &[Pick], one_list: bool) -> Result<Tenso
                 let each = steps.flat_map(|(start, steps)| (0..steps.count).map(move |nth| start + steps.at(nth)));
                 (kept, items.pick(each)?)
             };
-            let inner = ragged(&chosen, &rest, false).map_err(|error| error.map_row(|item| kept.row_of(item)))?;
+            let inner = ragged(&chosen, &rest).map_err(|error| error.map_row(|item| kept.row_of(item)))?;
             tensors.relisted(kept, inner)
         }
         Pick::Only(_) | Pick::New => one_each(&|length| {

@@ -5,10 +5,13 @@ use crate::compute::convert::to_dense;
 use crate::compute::loops::blocks::each_block;
 use crate::error::named;
 use crate::types::{Dims, shape};
-use crate::{Result, TensorArray};
+use crate::{Result, TensorArray, TensorType};
 
 /// Gives each row another shape, with at most one size of -1, without a copy. Nested lists must be
 /// rectangular, except for the shape `[-1]`.
+///
+/// # Errors
+/// If a row has another number of elements.
 pub fn reshape(tensors: &TensorArray, shape: &[i64]) -> Result<TensorArray> {
     named("reshape", || match shape {
         [-1] if tensors.ty.levels() > 1 => flatten(tensors),
@@ -16,17 +19,46 @@ pub fn reshape(tensors: &TensorArray, shape: &[i64]) -> Result<TensorArray> {
     })
 }
 
+pub(crate) fn reshape_type(ty: &TensorType, shape: &[i64]) -> Result<TensorType> {
+    match shape {
+        [-1] if ty.levels() > 1 => flatten_type(ty),
+        _ if ty.levels() > 1 => ty.as_dense()?.with_dims(&shape::infer(ty.dims(), shape)?),
+        _ => ty.with_dims(&shape::infer(ty.dims(), shape)?),
+    }
+}
+
 /// Joins the axes from `outer` to `inner`, both included, into one, like TensorFlow's `merge_dims`.
+/// The elements are shared.
+///
+/// # Errors
+/// If an axis is out of range, or `outer` comes after `inner`.
 pub fn merge_dims(tensors: &TensorArray, outer: isize, inner: isize) -> Result<TensorArray> {
     named("merge_dims", || {
-        let dims = tensors.require_complete()?.ty.dims();
-        let (first, last) = (shape::axis(outer, dims)?, shape::axis(inner, dims)?);
-        ensure!(first <= last, Axis, "the outer axis {outer} comes after the inner axis {inner}");
+        let (first, last) = merged_axes(tensors.require_complete()?.ty.dims(), outer, inner)?;
         merge(tensors, first, last)
     })
 }
 
-pub(crate) fn merge(tensors: &TensorArray, first: usize, last: usize) -> Result<TensorArray> {
+pub(crate) fn merge_dims_type(ty: &TensorType, outer: isize, inner: isize) -> Result<TensorType> {
+    let (first, last) = merged_axes(ty.dims(), outer, inner)?;
+    if first == last { Ok(ty.clone()) } else { ty.with_list_dims(&merged_dims(ty.dims(), first, last)) }
+}
+
+pub(super) fn flatten_type(ty: &TensorType) -> Result<TensorType> {
+    if ty.rank() == 0 { reshape_type(ty, &[1]) } else { merge_dims_type(ty, 0, -1) }
+}
+
+fn merged_axes(dims: &[Option<usize>], outer: isize, inner: isize) -> Result<(usize, usize)> {
+    let (first, last) = (shape::axis(outer, dims)?, shape::axis(inner, dims)?);
+    ensure!(first <= last, Axis, "the outer axis {outer} comes after the inner axis {inner}");
+    Ok((first, last))
+}
+
+fn merged_dims(dims: &[Option<usize>], first: usize, last: usize) -> Dims {
+    shape::joined(&[&dims[..first], &[dims[first..=last].iter().copied().product()], &dims[last + 1..]])
+}
+
+fn merge(tensors: &TensorArray, first: usize, last: usize) -> Result<TensorArray> {
     match tensors.lists() {
         _ if first == last => Ok(tensors.clone()),
         Some(_) if first > 0 => tensors.map_inside(1, &mut |items| merge(items, first - 1, last - 1)),
@@ -34,10 +66,7 @@ pub(crate) fn merge(tensors: &TensorArray, first: usize, last: usize) -> Result<
             let (inner, items) = items.split_first_axis()?;
             merge(&tensors.relisted(offsets.through(&inner), items)?, 0, last - 1)
         }
-        None => relabel(tensors, &|dims| {
-            let merged = dims[first..=last].iter().copied().product();
-            Ok(shape::joined(&[&dims[..first], &[merged], &dims[last + 1..]]))
-        }),
+        None => relabel(tensors, &|dims| Ok(merged_dims(dims, first, last))),
     }
 }
 

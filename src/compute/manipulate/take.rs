@@ -4,31 +4,50 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use super::reshape::flatten;
+use super::reshape::{flatten, flatten_type};
 use crate::array::layout::sparse::SparseRows;
 use crate::array::valid_in_all;
 use crate::array::values::cast::zeros;
 use crate::array::values::element;
 use crate::array::values::gather::Gather;
-use crate::compute::loops::blocks::{each_block, each_row, own_row, paired_rows};
+use crate::compute::loops::blocks::{block_type, each_block, each_row, own_row, paired_rows, types_of};
 use crate::error::named;
 use crate::types::{Dims, shape};
-use crate::{DType, Layout, Offsets, Result, TensorArray};
+use crate::{DType, Layout, Offsets, Result, TensorArray, TensorType};
 
-/// Integers of any width as `int64`. An empty list of unknown type passes too.
-pub(crate) fn as_positions(column: &TensorArray, plain: bool) -> Result<TensorArray> {
-    ensure!(!plain || column.ty.rank() == 0, Shape, "expected a plain integer, but found {}", column.ty);
-    if column.ty.size() != Some(0) {
-        column.dtype().require_integer("positions")?;
+/// An empty list of unknown type passes for integers.
+pub(crate) fn positions_type(ty: &TensorType) -> Result<TensorType> {
+    if ty.size() != Some(0) {
+        ty.dtype().require_integer("positions")?;
     }
+    ty.as_dense()
+}
+
+pub(super) fn check_position(ty: &TensorType) -> Result<()> {
+    ensure!(ty.rank() == 0, Shape, "expected a plain integer, but found {ty}");
+    positions_type(ty).map(drop)
+}
+
+/// Integers of any width as `int64`.
+pub(crate) fn as_positions(column: &TensorArray) -> Result<TensorArray> {
     Ok(column.as_dense()?.astype(DType::Int64)?.into_owned())
 }
 
+pub(crate) fn get_type(ty: &TensorType, index: &[&TensorType]) -> Result<TensorType> {
+    shape::check_index_count(index.len(), ty.dims())?;
+    index.iter().try_for_each(|position| check_position(position))?;
+    Ok(TensorType::scalar(ty.dtype()))
+}
+
 /// One element of each row, given a column of integers per axis. Negatives count from the end; unstored entries are 0.
+/// The elements are copied.
+///
+/// # Errors
+/// If there is not an integer for each axis, or one is out of range.
 pub fn get(tensors: &TensorArray, index: &[&TensorArray]) -> Result<TensorArray> {
     named("get", || {
-        shape::check_index_count(index.len(), tensors.require_complete()?.ty.dims())?;
-        let index = index.iter().map(|column| as_positions(column, true)).collect::<Result<Vec<_>>>()?;
+        get_type(&tensors.require_complete()?.ty, &types_of(index))?;
+        let index = index.iter().map(|column| as_positions(column)).collect::<Result<Vec<_>>>()?;
         let (len, nulls) = valid_in_all(&std::iter::once(tensors).chain(&index).collect::<Vec<_>>())?;
         let mut out = Gather::new(tensors.dtype(), &[tensors.flat_values(), &zeros(tensors.dtype(), 1)?])?;
         let mut at = Vec::new();
@@ -48,14 +67,33 @@ pub fn get(tensors: &TensorArray, index: &[&TensorArray]) -> Result<TensorArray>
 }
 
 /// The given positions along `axis`, or of the flattened tensor if there is none, like `numpy.take`.
+/// The elements are copied.
+///
+/// # Errors
+/// If an index or the axis is out of range.
 pub fn take(tensors: &TensorArray, indices: &TensorArray, axis: Option<isize>) -> Result<TensorArray> {
     named("take", || {
-        let indices = as_positions(indices, false)?;
-        match axis {
-            Some(axis) => take_along(tensors, &indices, shape::axis(axis, tensors.require_complete()?.ty.dims())?),
-            None => take_along(&flatten(tensors)?, &indices, 0),
-        }
+        let ty = take_type(&tensors.require_complete()?.ty, &indices.ty, axis)?;
+        let taken = match axis {
+            Some(axis) => take_along(tensors, &as_positions(indices)?, shape::axis(axis, tensors.ty.dims())?),
+            None => take_along(&flatten(tensors)?, &as_positions(indices)?, 0),
+        };
+        Ok(taken?.typed(ty))
     })
+}
+
+pub(crate) fn take_type(ty: &TensorType, indices: &TensorType, axis: Option<isize>) -> Result<TensorType> {
+    let indices = positions_type(indices)?;
+    let Some(axis) = axis else { return take_type(&flatten_type(ty)?, &indices, Some(0)) };
+    let axis = shape::axis(axis, ty.dims())?;
+    if ty.is_sparse() || ty.levels() > 1 {
+        // Items that are lists are picked into lists.
+        let picked: Dims = indices.dims().iter().map(|size| size.filter(|_| axis + 1 >= ty.levels())).collect();
+        return ty.with_list_dims(&taken_dims(ty.dims(), &picked, axis));
+    }
+    let result = block_type(&[ty, &indices], &|dims| Ok(taken_dims(&dims[0], &dims[1], axis)))?.with_dtype(ty.dtype());
+    let middle = std::iter::repeat_n((indices.rank() == 1).then_some(axis), indices.rank());
+    result.named_from(ty, (0..axis).map(Some).chain(middle).chain((axis + 1..ty.rank()).map(Some)))
 }
 
 fn taken_dims(dims: &[Option<usize>], indices: &[Option<usize>], axis: usize) -> Dims {
@@ -85,16 +123,13 @@ fn take_along(tensors: &TensorArray, indices: &TensorArray, axis: usize) -> Resu
     let (wanted, mut positions) = (element::slice::<i64>(indices.flat_values()), Vec::new());
     let mut out = Gather::new(tensors.dtype(), &[tensors.flat_values()])?;
     let rule = |dims: &[Dims]| Ok(taken_dims(&dims[0], &dims[1], axis));
-    let mut outline = each_row(&[tensors, indices], &rule, &mut |block| {
+    let outline = each_row(&[tensors, indices], &rule, &mut |block| {
         let [source, given] = block.parts else { return Ok(()) };
         resolve(&wanted[given.start..][..given.size()], source.shape[axis], &mut positions)?;
         out.expect(block.total())?;
         move_along(&mut out, source.start, &source.shape, axis, &positions);
         Ok(())
     })?;
-    let middle = std::iter::repeat_n((indices.ty.rank() == 1).then_some(axis), indices.ty.rank());
-    let origins = (0..axis).map(Some).chain(middle).chain((axis + 1..tensors.ty.rank()).map(Some));
-    outline.ty = outline.ty.named_from(&tensors.ty, origins)?;
     outline.fill(out.finish()?)
 }
 
@@ -110,8 +145,7 @@ fn take_ragged(tensors: &TensorArray, indices: &TensorArray, axis: usize) -> Res
         chosen.extend(positions.iter().map(|position| list.start + position));
     }
     let chosen = items.pick(chosen)?;
-    let result = indices.map_inside(indices.ty.rank(), &mut |_| Ok(chosen.clone()))?;
-    Ok(result.with_large_offsets(tensors.ty.has_large_offsets()))
+    indices.map_inside(indices.ty.rank(), &mut |_| Ok(chosen.clone()))
 }
 
 fn take_sparse(tensors: &TensorArray, indices: &TensorArray, axis: usize) -> Result<TensorArray> {

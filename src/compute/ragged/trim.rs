@@ -1,30 +1,40 @@
 //! From padded tensors back to lists.
 
 use crate::array::values::element;
-use crate::compute::loops::padding::filler;
-use crate::compute::manipulate::take::as_positions;
+use crate::compute::loops::padding::{check_filler, filler};
+use crate::compute::manipulate::take::{as_positions, positions_type};
 use crate::compute::reduce::compare::equal;
 use crate::error::named;
 use crate::types::{Shown, shape};
-use crate::{Offsets, Result, TensorArray};
+use crate::{Offsets, Result, TensorArray, TensorType};
 use arrow::array::AsArray;
 
 /// Strips trailing `padding` from each innermost list, like TensorFlow's `from_tensor`. The result is ragged.
 ///
-/// A padding with axes stands for a whole item of the axis just outside them.
+/// A padding with axes stands for a whole item of the axis just outside them. The elements are copied.
+///
+/// # Errors
+/// If `padding` is no item of the tensors, or they are sparse.
 pub fn trim(tensors: &TensorArray, padding: &TensorArray) -> Result<TensorArray> {
     named("trim", || {
-        let (dims, padding) = (tensors.require_complete()?.ty.dims(), filler(Some(padding), tensors.dtype())?);
-        let depth = dims.len().checked_sub(padding.ty.rank() + 1);
-        let depth = depth.filter(|&depth| shape::unify(&dims[depth + 1..], padding.ty.dims()).is_ok());
-        let depth = depth.ok_or_else(|| {
-            error!(Shape, "a padding of shape {} is no item of shape {}", Shown(padding.ty.dims()), Shown(dims))
-        })?;
+        let depth = trimmed_axis(&tensors.require_complete()?.ty, &padding.ty)?;
+        let padding = filler(Some(padding), tensors.dtype())?;
         TensorArray::on_valid_rows(&[tensors, &padding], |valid| {
             let constant = (padding.len == 1).then_some(&padding);
             trim_inside(&valid[0], constant.unwrap_or(&valid[1]), depth)
         })
     })
+}
+
+fn trimmed_axis(ty: &TensorType, padding: &TensorType) -> Result<usize> {
+    check_filler(padding, ty.dtype())?;
+    let (dims, item) = (ty.dims(), padding.dims());
+    let axis = dims.len().checked_sub(item.len() + 1).filter(|&axis| shape::unify(&dims[axis + 1..], item).is_ok());
+    axis.ok_or_else(|| error!(Shape, "a padding of shape {} is no item of shape {}", Shown(item), Shown(dims)))
+}
+
+pub(crate) fn trim_type(ty: &TensorType, padding: &TensorType) -> Result<TensorType> {
+    ty.as_ragged(trimmed_axis(ty, padding)? + 1)
 }
 
 fn trim_inside(tensors: &TensorArray, padding: &TensorArray, depth: usize) -> Result<TensorArray> {
@@ -42,13 +52,20 @@ fn trim_inside(tensors: &TensorArray, padding: &TensorArray, depth: usize) -> Re
 
 /// Cuts lists to `lengths`, which are clamped to what is there. The result is ragged.
 ///
-/// A plain length cuts axis 0, a vector of lengths cuts each list of axis 1, and so on.
+/// A plain length cuts axis 0, a vector of lengths cuts each list of axis 1, and so on. The elements are copied.
+///
+/// # Errors
+/// If there is not a length for each list, or the tensors are sparse.
 pub fn truncate(tensors: &TensorArray, lengths: &TensorArray) -> Result<TensorArray> {
     named("truncate", || {
-        let lengths = as_positions(lengths, false)?;
-        shape::axis(lengths.ty.rank() as isize, tensors.require_complete()?.ty.dims())?;
+        truncate_type(&tensors.require_complete()?.ty, &lengths.ty)?;
+        let lengths = as_positions(lengths)?;
         TensorArray::on_valid_rows(&[tensors, &lengths], |valid| truncate_inside(&valid[0], &valid[1]))
     })
+}
+
+pub(crate) fn truncate_type(ty: &TensorType, lengths: &TensorType) -> Result<TensorType> {
+    ty.as_ragged(shape::axis(positions_type(lengths)?.rank() as isize, ty.dims())? + 1)
 }
 
 fn truncate_inside(tensors: &TensorArray, lengths: &TensorArray) -> Result<TensorArray> {

@@ -1,8 +1,9 @@
 //! Aggregates across rows, by group, in steps that can be merged.
 
 use arrow::array::{ArrayRef, AsArray};
+use arrow::datatypes::DataType;
 
-use super::along_axes::reduce;
+use super::along_axes::{fold_type, reduce};
 use super::running::{Running, wide_type};
 use crate::array::runs_of;
 use crate::array::values::cast::round_to;
@@ -10,12 +11,16 @@ use crate::array::values::element::Element;
 use crate::compute::elementwise::arithmetic::divide;
 use crate::compute::loops::segments::{Fold, Reduction};
 use crate::compute::loops::sparse_entries::sum_in_scratch;
-use crate::compute::manipulate::groups::{concat_groups, stack_groups, stack_rows};
+use crate::compute::manipulate::groups::{concat_groups, join_groups_type, stack_groups, stack_rows};
 use crate::error::named;
 use crate::types::field::Form;
 use crate::{DType, Layout, Offsets, Result, TensorArray, TensorList, TensorType};
 
 /// Reduces across the valid rows, position by position, into one row. With no valid row that row is null.
+/// The elements are new.
+///
+/// # Errors
+/// If dense or sparse rows differ in shape, or the elements are not numbers.
 pub fn reduce_rows(tensors: &TensorArray, reduction: Reduction) -> Result<TensorArray> {
     named("reduce_rows", || match reduction {
         Reduction::Sum if let Some(total) = sum_of_sparse_rows(tensors)? => Ok(total),
@@ -25,7 +30,7 @@ pub fn reduce_rows(tensors: &TensorArray, reduction: Reduction) -> Result<Tensor
             aggregator.finish(1)
         }
         _ if tensors.valid_rows().next().is_none() => {
-            TensorArray::new_null(&reduce(&stack_rows(tensors)?.window(0..0), reduction, &[0], false)?.ty, 1)
+            TensorArray::new_null(&Across::Reduce(reduction).result_type(&tensors.ty)?, 1)
         }
         _ => reduce(&stack_rows(tensors)?, reduction, &[0], false),
     })
@@ -43,6 +48,16 @@ pub(crate) enum Across {
     Stack,
     Concat,
     Reduce(Reduction),
+}
+
+impl Across {
+    pub(crate) fn result_type(self, input: &TensorType) -> Result<TensorType> {
+        let joined = join_groups_type(input, self != Self::Concat)?;
+        match self {
+            Self::Stack | Self::Concat => Ok(joined),
+            Self::Reduce(reduction) => fold_type(&joined, Fold::Plain(reduction), &[0], false),
+        }
+    }
 }
 
 /// One aggregate over any number of groups, numbered from 0. Taking the first groups renumbers the rest.
@@ -113,6 +128,16 @@ impl Aggregator {
                 let lists = state.iter().map(|column| TensorList::from_arrow(column)).collect::<Result<Vec<_>>>()?;
                 let members = lists[0].offsets.row_ids().into_iter().map(|row| groups[row]);
                 held.push(lists.iter().map(|list| list.items.clone()).collect(), members)
+            }
+        }
+    }
+
+    /// Those of the columns of [`state`](Self::state).
+    pub(crate) fn state_types(&self) -> Result<Vec<DataType>> {
+        match &self.0 {
+            Method::Running(running) => running.state_types(),
+            Method::Held(held) => {
+                Ok(held.pieces[0].iter().map(|channel| TensorList::storage(&channel.ty, Form::Tagged)).collect())
             }
         }
     }

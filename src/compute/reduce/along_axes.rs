@@ -11,8 +11,7 @@ use crate::array::values::element::{Element, slice};
 use crate::array::values::gather::take_values;
 use crate::compute::loops::blocks::each_block;
 use crate::compute::loops::segments::{Cuts, Fold, Reduction, Segments};
-use crate::compute::manipulate::reindex::{Pick, reindex};
-use crate::compute::manipulate::slice::expand_dims;
+use crate::compute::manipulate::reindex::{Pick, reindex, reindex_type};
 use crate::error::named;
 use crate::types::{Dims, Shape, Shown, shape};
 use crate::{DType, Offsets, Result, TensorArray, TensorType};
@@ -20,7 +19,17 @@ use crate::{DType, Offsets, Result, TensorArray, TensorType};
 /// Reduces the given axes, or all if none is given. With `keepdims` they stay, with size 1.
 ///
 /// Sparse tensors stay sparse unless every axis goes. Across lists of unequal length, each position is reduced over
-/// the lists that have it, as in TensorFlow.
+/// the lists that have it, as in TensorFlow. The elements are new.
+///
+/// # Errors
+/// If an axis is out of range or repeated, or an extreme is asked of an empty axis.
+///
+/// ```
+/// # use tensorcol::{TensorArray, compute};
+/// let grids = TensorArray::from_json("[[1, 2], [3, 4]]", None)?;
+/// assert_eq!(compute::reduce(&grids, compute::Reduction::Max, &[1], true)?.to_json(0)?, "[[2], [4]]");
+/// # Ok::<(), tensorcol::Error>(())
+/// ```
 pub fn reduce(tensors: &TensorArray, reduction: Reduction, axes: &[isize], keepdims: bool) -> Result<TensorArray> {
     named("reduce", || {
         let result = fold_axes(tensors, Fold::Plain(reduction), axes, keepdims)?;
@@ -66,35 +75,69 @@ shorthands!(sum => Sum, mean => Mean, min => Min, max => Max);
 /// Like `numpy.linalg.norm`. With no `order` it is the Euclidean norm over any axes. That of nothing is 0.
 ///
 /// With one, it is a vector norm over one axis, or over two the matrix norm of order 1, -1 or either infinity.
+/// The elements are new.
+///
+/// # Errors
+/// If an axis is out of range or repeated, or that order is not offered over so many axes.
 pub fn norm(tensors: &TensorArray, order: Option<f64>, axes: &[isize], keepdims: bool) -> Result<TensorArray> {
-    named("norm", || match (order, &shape::axes_or_all(axes, tensors.ty.dims())?[..]) {
-        (None, _) | (Some(_), [_]) => fold_axes(tensors, Fold::Norm(order.unwrap_or(2.0)), axes, keepdims),
-        (Some(order), &[rows, columns]) if order.abs() == 1.0 || order.is_infinite() => {
-            let summed = if order.is_infinite() { columns } else { rows };
-            let sums = fold_axes(tensors, Fold::Norm(1.0), &[summed as isize], true)?;
-            fold_axes(&sums, Fold::Norm(f64::INFINITY.copysign(order)), axes, keepdims)
-        }
+    named("norm", || {
+        let (first, last) = norm_steps(&tensors.ty, order, axes)?;
+        let sums = first.map(|axis| fold_axes(tensors, Fold::Norm(1.0), &[axis], true)).transpose()?;
+        fold_axes(sums.as_ref().unwrap_or(tensors), last, axes, keepdims)
+    })
+}
+
+pub(crate) fn norm_type(ty: &TensorType, order: Option<f64>, axes: &[isize], keepdims: bool) -> Result<TensorType> {
+    let (first, last) = norm_steps(ty, order, axes)?;
+    let sums = first.map(|axis| fold_type(ty, Fold::Norm(1.0), &[axis], true)).transpose()?;
+    fold_type(sums.as_ref().unwrap_or(ty), last, axes, keepdims)
+}
+
+/// The axis that a matrix norm first sums over, and the fold that follows.
+fn norm_steps(ty: &TensorType, order: Option<f64>, axes: &[isize]) -> Result<(Option<isize>, Fold)> {
+    match (order, &shape::axes_or_all(axes, ty.dims())?[..]) {
+        (None, _) | (Some(_), [_]) => Ok((None, Fold::Norm(order.unwrap_or(2.0)))),
+        (Some(order), &[rows, columns]) if order.abs() == 1.0 || order.is_infinite() => Ok((
+            Some(if order.is_infinite() { columns } else { rows } as isize),
+            Fold::Norm(f64::INFINITY.copysign(order)),
+        )),
         (Some(order), found) => bail!(
             Value,
             "no norm of order {order} is offered over {} axes; name one axis, or leave the order out",
             found.len()
         ),
-    })
+    }
+}
+
+/// For each axis, whether it is reduced.
+fn reduced_axes(ty: &TensorType, axes: &[isize]) -> Result<Vec<bool>> {
+    let axes = shape::axes_or_all(axes, ty.dims())?;
+    Ok((0..ty.rank()).map(|axis| axes.contains(&axis)).collect())
+}
+
+/// What puts the reduced axes back, with size 1.
+fn restoring(gone: &[bool]) -> Vec<Pick> {
+    let kept_before = |axis: usize| gone[..axis].iter().filter(|&&gone| !gone).count();
+    (0..gone.len()).map(|axis| if gone[axis] { Pick::New } else { Pick::whole(kept_before(axis)) }).collect()
+}
+
+pub(crate) fn fold_type(ty: &TensorType, fold: Fold, axes: &[isize], keepdims: bool) -> Result<TensorType> {
+    let gone = reduced_axes(ty, axes)?;
+    let (dtype, dims) = (fold.dtype(ty.dtype())?, kept_dims(ty.dims(), &gone, fold)?);
+    let needs_rectangle = ty.levels() > 1 && fold.finds_position() && gone[0];
+    let mut result = if needs_rectangle { TensorType::dense(dtype, &dims) } else { ty.with_list_dims(&dims) }?;
+    if keepdims {
+        result = reindex_type(&result, &restoring(&gone))?;
+    }
+    result.with_dtype(dtype).named_from(ty, (0..ty.rank()).filter(|&axis| keepdims || !gone[axis]).map(Some))
 }
 
 /// An empty list has a placeholder for its minimum or maximum here.
 pub(super) fn fold_axes(tensors: &TensorArray, fold: Fold, axes: &[isize], keepdims: bool) -> Result<TensorArray> {
-    let (ty, rank) = (&tensors.require_complete()?.ty, tensors.ty.rank());
-    let axes = shape::axes_or_all(axes, ty.dims())?;
-    let gone: Vec<bool> = (0..rank).map(|axis| axes.contains(&axis)).collect();
-    fold.dtype(ty.dtype())?;
-    kept_dims(ty.dims(), &gone, fold)?;
-    let mut result = if tensors.is_sparse() { sparse(tensors, fold, &gone) } else { listed(tensors, fold, &gone) }?;
-    if keepdims && !axes.is_empty() {
-        result = expand_dims(&result, &axes.iter().map(|&axis| axis as isize).collect::<Vec<_>>())?;
-    }
-    result.ty = result.ty.named_from(ty, (0..rank).filter(|&axis| keepdims || !gone[axis]).map(Some))?;
-    Ok(result)
+    let (ty, gone) =
+        (fold_type(&tensors.require_complete()?.ty, fold, axes, keepdims)?, reduced_axes(&tensors.ty, axes)?);
+    let result = if tensors.is_sparse() { sparse(tensors, fold, &gone) } else { listed(tensors, fold, &gone) }?;
+    Ok(if keepdims && gone.contains(&true) { reindex(&result, &restoring(&gone))? } else { result }.typed(ty))
 }
 
 fn part<T: Copy>(sizes: &[T], gone: &[bool], wanted: bool) -> smallvec::SmallVec<[T; 6]> {

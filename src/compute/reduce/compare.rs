@@ -5,21 +5,22 @@ use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Decimal128Type};
+use num_traits::Float;
 use twox_hash::XxHash64;
 
 use super::along_axes::reduce;
 use crate::array::valid_in_all;
 use crate::array::values::cast::{pack, to_dtype};
 use crate::array::values::element::{Element, slice, vectorized, with_float, with_integer};
-use crate::compute::convert::{to_dense, to_sparse};
+use crate::compute::convert::{to_dense, to_dense_type, to_sparse};
 use crate::compute::elementwise::arithmetic::{needs_wide_integers, wide_integers};
 use crate::compute::loops::blocks::{own_row, paired_rows};
-use crate::compute::loops::broadcast::{elementwise, zip};
+use crate::compute::loops::broadcast::{elementwise, elementwise_type, zip};
 use crate::compute::loops::extremes::is_nan;
 use crate::compute::loops::segments::Reduction;
-use crate::compute::loops::sparse_entries::{at_stored_entries, without_zeros};
+use crate::compute::loops::sparse_entries::{at_stored_entries, stored_entries_type, without_zeros};
 use crate::error::named;
-use crate::{DType, Result, TensorArray};
+use crate::{DType, Result, TensorArray, TensorType};
 
 /// Whether two equally long ranges of flat values are equal.
 type SameValues = Box<dyn Fn(Range<usize>, Range<usize>) -> bool>;
@@ -81,6 +82,14 @@ fn each_pair(a: &TensorArray, b: &TensorArray, holds: impl Fn(usize, usize) -> b
 }
 
 /// Whether each pair of rows has the same shape and values, whatever their layouts and element types.
+/// The elements are new.
+///
+/// ```
+/// # use tensorcol::{TensorArray, compute};
+/// let grids = TensorArray::from_json("[[1, 2], [3, 4]]", None)?;
+/// assert_eq!(compute::equal(&grids, &compute::to_sparse(&grids)?, false)?.to_json(0)?, "true");
+/// # Ok::<(), tensorcol::Error>(())
+/// ```
 pub fn equal(a: &TensorArray, b: &TensorArray, equal_nan: bool) -> Result<TensorArray> {
     named("equal", || {
         if a.require_complete()?.ty.rank() != b.require_complete()?.ty.rank() {
@@ -103,6 +112,7 @@ pub fn equal(a: &TensorArray, b: &TensorArray, equal_nan: bool) -> Result<Tensor
 }
 
 /// Like [`equal`], but the element type, the layout and the stored entries must also be the same. NaN equals nothing.
+/// The elements are new.
 pub fn identical(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
     named("identical", || {
         let kind = |column: &TensorArray| (column.dtype(), column.ty.layout(), column.ty.rank(), column.ty.levels());
@@ -114,35 +124,49 @@ pub fn identical(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
     })
 }
 
-/// Whether `|a - b| <= atol + rtol * |b|` everywhere, after broadcasting, like `numpy.allclose`.
+/// Whether `|a - b| <= atol + rtol * |b|` everywhere, after broadcasting, like `numpy.allclose`. The elements are new.
+///
+/// # Errors
+/// If the shapes cannot be broadcast, or a tolerance is negative.
 pub fn allclose(a: &TensorArray, b: &TensorArray, rtol: f64, atol: f64, equal_nan: bool) -> Result<TensorArray> {
     named("allclose", || {
-        ensure!(
-            rtol >= 0.0 && atol >= 0.0,
-            Value,
-            "expected tolerances of 0 or more, but got rtol {rtol} and atol {atol}"
-        );
-        let dtype = a.dtype().require_number()?.promote(b.dtype().require_number()?.mean_type())?.working_type();
+        allclose_type(&a.ty, &b.ty, rtol, atol)?;
+        let dtype = a.dtype().promote(b.dtype().mean_type())?.working_type();
         let is_far = |operands: &[ArrayRef], total| {
             let (a, b) = (to_dtype(&operands[0], dtype)?, to_dtype(&operands[1], dtype)?);
-            Ok(pack(&with_float!(dtype, T => zip(slice::<T>(&a), slice::<T>(&b), total, |a, b| {
-                let near = ((a - b).abs() <= atol as T + rtol as T * b.abs()) & b.is_finite();
-                u8::from(!(near | (a == b) | (equal_nan & a.is_nan() & b.is_nan())))
-            }))))
+            Ok(with_float!(dtype, T => far_apart::<T>(slice(&a), slice(&b), total, [rtol as T, atol as T], equal_nan)))
         };
-        let whole = |column: &TensorArray, other: &TensorArray| match column.is_sparse() {
-            true if other.ty.rank() < column.ty.rank() => column.ty.refuse_sparse().map(|()| column.clone()),
-            true => to_dense(column),
-            false => Ok(column.clone()),
-        };
+        let whole = |column: &TensorArray| if column.is_sparse() { to_dense(column) } else { Ok(column.clone()) };
         let far = if a.is_sparse() && b.is_sparse() {
             at_stored_entries([a, b], &is_far)
         } else {
-            elementwise(&[&whole(a, b)?, &whole(b, a)?], &is_far)
+            elementwise(&[&whole(a)?, &whole(b)?], &is_far)
         }?;
         let any = reduce(&far, Reduction::Any, &[], false)?;
         any.map_values(|far: bool| !far)
     })
+}
+
+pub(crate) fn allclose_type(a: &TensorType, b: &TensorType, rtol: f64, atol: f64) -> Result<TensorType> {
+    let are_tolerances = rtol >= 0.0 && atol >= 0.0;
+    ensure!(are_tolerances, Value, "expected tolerances of 0 or more, but got rtol {rtol} and atol {atol}");
+    a.dtype().require_number().and(b.dtype().require_number())?;
+    let whole = |ty: &TensorType, other: &TensorType| match ty.is_sparse() && other.rank() >= ty.rank() {
+        true => to_dense_type(ty),
+        false => Ok(ty.clone()),
+    };
+    match a.is_sparse() && b.is_sparse() {
+        true => stored_entries_type([a, b])?,
+        false => elementwise_type(&[&whole(a, b)?, &whole(b, a)?])?,
+    };
+    Ok(TensorType::scalar(DType::Bool))
+}
+
+fn far_apart<T: Float>(a: &[T], b: &[T], total: usize, [rtol, atol]: [T; 2], equal_nan: bool) -> ArrayRef {
+    pack(&zip(a, b, total, |a, b| {
+        let near = ((a - b).abs() <= atol + rtol * b.abs()) & b.is_finite();
+        u8::from(!(near | (a == b) | (equal_nan & a.is_nan() & b.is_nan())))
+    }))
 }
 
 /// A 64-bit hash of each row that is the same for [`identical`] tensors, on every machine and in every release.

@@ -2,6 +2,7 @@
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::ArrowNativeTypeOp;
+use arrow::datatypes::DataType;
 use bytemuck::{cast, cast_slice, cast_slice_mut, cast_vec};
 use num_traits::AsPrimitive;
 
@@ -180,7 +181,13 @@ impl Running {
         )
     }
 
-    pub(crate) fn state(&mut self, groups: usize) -> Result<Vec<ArrayRef>> {
+    pub(super) fn state_types(&self) -> Result<Vec<DataType>> {
+        let slots = |dtype| Ok(TensorType::fixed(dtype, &[self.size])?.storage(Some(Form::Tagged)));
+        let totals = std::iter::once(self.wide).chain(self.has_extras().then_some(DType::Float64));
+        std::iter::once(Ok(DataType::Int64)).chain(totals.map(slots)).collect()
+    }
+
+    pub(super) fn state(&mut self, groups: usize) -> Result<Vec<ArrayRef>> {
         let (counts, totals, extras) = self.take_first(groups);
         let mut columns = vec![with_wide!(self.wide, W => W::into_array(cast_vec(totals)))];
         columns.extend(self.has_extras().then(|| f64::into_array(extras)));

@@ -2,17 +2,26 @@
 
 use std::borrow::Cow;
 
-use num_traits::AsPrimitive;
+use arrow::array::ArrayRef;
+use num_traits::{AsPrimitive, Float};
 
-use super::along_axes::{fold_axes, norm, reduce};
+use super::along_axes::{fold_axes, fold_type, norm, reduce};
 use crate::array::values::cast::{round_to, to_dtype};
-use crate::array::values::element::{Element, slice, vectorized, with_float};
+use crate::array::values::element::{Number, slice, vectorized, with_float};
 use crate::compute::elementwise::arithmetic::{divide, subtract};
-use crate::compute::elementwise::unary::{each, exp, map};
+use crate::compute::elementwise::unary::exp;
 use crate::compute::loops::segments::{Fold, Reduction};
 use crate::error::named;
 use crate::types::shape;
-use crate::{DType, Result, TensorArray};
+use crate::{DType, Result, TensorArray, TensorType};
+
+/// That of tensors that are reduced over `axes` and scaled by the result.
+pub(crate) fn scaled_type(ty: &TensorType, axes: &[isize]) -> Result<TensorType> {
+    let (dtype, axes) = (ty.dtype().require_number()?.mean_type(), shape::axes_or_all(axes, ty.dims())?);
+    // A reduction across uneven lists is as long as the longest, and would stretch the lists of one item.
+    let across_lists = (1..ty.levels()).any(|level| axes.contains(&(level - 1)) && !axes.contains(&level));
+    Ok(if across_lists { ty.as_dense()? } else { ty.clone() }.with_dtype(dtype))
+}
 
 /// Runs `compose`, which reduces `axes` and broadcasts back, in at least `float32`, and rounds to the type of a mean.
 fn in_floats(
@@ -20,20 +29,30 @@ fn in_floats(
     axes: &[isize],
     compose: impl FnOnce(&TensorArray) -> Result<TensorArray>,
 ) -> Result<TensorArray> {
-    let dtype = tensors.require_complete()?.dtype().require_number()?.mean_type();
-    let axes = shape::axes_or_all(axes, tensors.ty.dims())?;
-    // A reduction across uneven lists is as long as the longest, and would stretch the lists of one item.
-    let across_lists = (1..tensors.ty.levels()).any(|level| axes.contains(&(level - 1)) && !axes.contains(&level));
-    let tensors = if across_lists { tensors.as_dense()? } else { Cow::Borrowed(tensors) };
-    let result = compose(&*tensors.astype(dtype.working_type())?)?;
-    result.with_values(round_to(result.flat_values().clone(), dtype)?)
+    let ty = scaled_type(&tensors.require_complete()?.ty, axes)?;
+    let tensors = if ty.layout() == tensors.ty.layout() { Cow::Borrowed(tensors) } else { tensors.as_dense()? };
+    let result = compose(&*tensors.astype(ty.dtype().working_type())?)?;
+    result.with_values(round_to(result.flat_values().clone(), ty.dtype())?)
 }
 
-/// `exp(x) / sum(exp(x))` over the given axes, or the last if none is given, without overflow.
+fn or_last(axes: &[isize]) -> &[isize] {
+    if axes.is_empty() { &[-1] } else { axes }
+}
+
+pub(crate) fn softmax_type(ty: &TensorType, axes: &[isize]) -> Result<TensorType> {
+    ty.refuse_sparse()?;
+    fold_type(ty, Fold::Plain(Reduction::Max), or_last(axes), true)?;
+    scaled_type(ty, or_last(axes))
+}
+
+/// `exp(x) / sum(exp(x))` over the given axes, or the last if none is given, without overflow. The elements are new.
+///
+/// # Errors
+/// If an axis is out of range or repeated, or the tensors are sparse.
 pub fn softmax(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
     named("softmax", || {
-        tensors.ty.refuse_sparse()?;
-        let axes = if axes.is_empty() { &[-1] } else { axes };
+        softmax_type(&tensors.ty, axes)?;
+        let axes = or_last(axes);
         in_floats(tensors, axes, |floats| {
             let raised = exp(&subtract(floats, &fold_axes(floats, Fold::Plain(Reduction::Max), axes, true)?)?)?;
             divide(&raised, &reduce(&raised, Reduction::Sum, axes, true)?)
@@ -42,6 +61,10 @@ pub fn softmax(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
 }
 
 /// Scales to a Euclidean length of 1 over the given axes, or all if none is given. A zero tensor stays zero.
+/// The elements are new.
+///
+/// # Errors
+/// If an axis is out of range or repeated.
 pub fn normalize(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
     named("normalize", || {
         let whole = shape::axes_or_all(axes, tensors.ty.dims())?.len() == tensors.ty.rank();
@@ -50,33 +73,35 @@ pub fn normalize(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
             if !are_ordinary(&lengths)? {
                 let largest = dense(fold_axes(&floats, Fold::Norm(f64::INFINITY), axes, !whole)?)?;
                 // Dividing by a power of two is exact, so it changes nothing for the ordinary rows.
-                let scales = with_float!(largest.dtype(), T => largest.map_values(|size: T| power_of_two_near(size.as_()) as T))?;
+                let scales = with_float!(largest.dtype(), T => largest.map_values(power_of_two_near::<T>))?;
                 floats = Cow::Owned(divide(&floats, &scales)?);
                 lengths = norm(&floats, None, axes, !whole)?;
             }
-            let floats = &*floats;
             if whole {
-                return floats.with_values(with_float!(floats.dtype(), T => {
-                    let (values, lengths) = (slice::<T>(floats.flat_values()), slice::<T>(lengths.flat_values()));
-                    let mut out = Vec::with_capacity(values.len());
-                    vectorized(#[inline(always)] || {
-                        for (row, &length) in lengths.iter().enumerate() {
-                            let divisor = if length == 0.0 { 1.0 } else { length };
-                            out.extend(values[floats.span(row)].iter().map(|value| value / divisor));
-                        }
-                    });
-                    T::into_array(out)
-                }));
+                return floats.with_values(with_float!(floats.dtype(), T => scale_rows::<T>(&floats, &lengths)));
             }
-            let lengths = dense(lengths)?;
-            let divisors = map(&lengths, lengths.dtype(), |values, dtype| {
-                Ok(
-                    with_float!(dtype, T => T::into_array(each(values, |length: T| if length == 0.0 { 1.0 } else { length }))),
-                )
-            })?;
-            divide(floats, &divisors)
+            divide(&floats, &with_float!(lengths.dtype(), T => dense(lengths)?.map_values(divisor::<T>))?)
         })
     })
+}
+
+#[inline(always)]
+fn divisor<T: Float>(length: T) -> T {
+    if length.is_zero() { T::one() } else { length }
+}
+
+fn scale_rows<T: Number + Float>(floats: &TensorArray, lengths: &TensorArray) -> ArrayRef {
+    let (values, lengths) = (slice::<T>(floats.flat_values()), slice::<T>(lengths.flat_values()));
+    let mut out = Vec::with_capacity(values.len());
+    vectorized(
+        #[inline(always)]
+        || {
+            for (row, divisor) in lengths.iter().copied().map(divisor).enumerate() {
+                out.extend(values[floats.span(row)].iter().map(|&value| value / divisor));
+            }
+        },
+    );
+    T::into_array(out)
 }
 
 fn dense(tensors: TensorArray) -> Result<TensorArray> {
@@ -89,7 +114,12 @@ fn are_ordinary(lengths: &TensorArray) -> Result<bool> {
     Ok(slice::<f64>(&lengths).iter().all(|length| (1e-30..1e30).contains(length)))
 }
 
-fn power_of_two_near(size: f64) -> f64 {
+fn power_of_two_near<T: AsPrimitive<f64>>(size: T) -> T
+where
+    f64: AsPrimitive<T>,
+{
     const EXPONENT: u64 = 0x7ff << 52;
-    if size > 0.0 && size.is_finite() { f64::from_bits(size.to_bits() & EXPONENT).max(f64::MIN_POSITIVE) } else { 1.0 }
+    let size = size.as_();
+    let is_ordinary = size > 0.0 && size.is_finite();
+    if is_ordinary { f64::from_bits(size.to_bits() & EXPONENT).max(f64::MIN_POSITIVE) } else { 1.0 }.as_()
 }

@@ -12,7 +12,10 @@ use crate::{Result, TensorArray};
 /// Shuffles each tensor along `axes`, which count inside the row. With no axes, all are shuffled.
 ///
 /// All rows share one permutation of an axis; where its size varies, there is one for each size. Axis `k` gets the
-/// permutation that [`shuffle`](super::shuffle) gives to axis `k + 1`.
+/// permutation that [`shuffle`](super::shuffle) gives to axis `k + 1`. The elements are copied.
+///
+/// # Errors
+/// If an axis is out of range.
 ///
 /// ```
 /// use tensorcol::TensorArray;
@@ -24,15 +27,16 @@ use crate::{Result, TensorArray};
 /// # Ok::<(), tensorcol::Error>(())
 /// ```
 pub fn shuffle_axes(tensors: &TensorArray, seed: u64, axes: &[isize], order: Order) -> Result<TensorArray> {
-    named("shuffle_axes", || {
-        let dims = tensors.ty.dims();
-        let mut inside = axes.iter().map(|&axis| shape::axis(axis, dims)).collect::<Result<Vec<_>>>()?;
-        if axes.is_empty() {
-            inside.extend(0..dims.len());
-        }
-        let keys = keys_of(order, seed, inside.into_iter().map(|axis| axis + 1).collect())?;
-        permute_inside(tensors, &keys)
-    })
+    named("shuffle_axes", || permute_inside(tensors, &inner_keys(tensors.ty.dims(), seed, axes, order)?))
+}
+
+/// The keys of `axes` that count inside the row.
+pub(crate) fn inner_keys(dims: &[Option<usize>], seed: u64, axes: &[isize], order: Order) -> Result<Vec<AxisKey>> {
+    let mut inside = axes.iter().map(|&axis| shape::axis(axis, dims)).collect::<Result<Vec<_>>>()?;
+    if axes.is_empty() {
+        inside.extend(0..dims.len());
+    }
+    keys_of(order, seed, inside.into_iter().map(|axis| axis + 1).collect())
 }
 
 /// The keys of `axes` of a dataset that has `rank` axes with its rows, in ascending order and without repeats.

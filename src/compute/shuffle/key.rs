@@ -52,6 +52,22 @@ pub fn shuffle_key(seed: u64, columns: &[(&Field, &dyn Array)]) -> Result<Vec<u6
     })
 }
 
+/// Refuses a column that [`shuffle_key`] would refuse for its type.
+pub(crate) fn check_hashable(field: &Field) -> Result<()> {
+    match field.data_type() {
+        lists if is_declared(field) || list_child(lists).is_some() => crate::TensorType::from_field(field).map(drop),
+        DataType::Dictionary(_, values) => check_hashable(&Field::new("", DataType::clone(values), true)),
+        DataType::RunEndEncoded(_, values) => check_hashable(values),
+        DataType::Struct(members) => members.iter().try_for_each(|member| check_hashable(member)),
+        plain if plain.is_string() || plain.is_binary() || plain.is_numeric() => Ok(()),
+        other => integer_factor(other).map(drop).ok_or_else(|| unhashable(other)),
+    }
+}
+
+fn unhashable(data_type: &DataType) -> crate::Error {
+    error!(Type, "cannot hash values of type {data_type}; cast them to text")
+}
+
 fn chain(key: u64, kind: Kind, value: &[u8]) -> u64 {
     let mut hasher = XxHash64::with_seed(key);
     hasher.write(&[kind as u8]);
@@ -101,9 +117,7 @@ fn absorb_column(keys: &mut [u64], field: &Field, array: &dyn Array) -> Result<(
             absorb_values(keys, array, Kind::Float, |row| float_bits(values.value(row)).to_le_bytes());
         }
         _ => {
-            let Some(factor) = integer_factor(data_type) else {
-                bail!(Type, "cannot hash values of type {data_type}; cast them to text")
-            };
+            let factor = integer_factor(data_type).ok_or_else(|| unhashable(data_type))?;
             let values = cast(array, &DataType::Int64)?;
             let values = values.as_primitive::<Int64Type>();
             absorb_values(keys, array, Kind::Integer, |row| (i128::from(values.value(row)) * factor).to_le_bytes());

@@ -2,7 +2,7 @@
 
 pub(crate) mod axes;
 mod inputs;
-mod key;
+pub(crate) mod key;
 pub(crate) mod keyed;
 mod permutation;
 pub(crate) mod rows;

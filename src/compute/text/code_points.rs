@@ -4,19 +4,20 @@ use arrow::array::AsArray;
 
 use crate::array::values::element::{Element, slice};
 use crate::error::named;
-use crate::{DType, Offsets, Result, TensorArray};
+use crate::{DType, Offsets, Result, TensorArray, TensorType};
+
+pub(crate) fn encoded_type(texts: &TensorType) -> Result<TensorType> {
+    let dtype = texts.dtype();
+    ensure!(dtype.is_text() || texts.size() == Some(0), Type, "expected text or bytes, but found {dtype}");
+    texts.around(texts.rank(), TensorType::ragged(DType::Int64, 0, &[])?)
+}
 
 /// Turns each text or UTF-8 element into a list of integers, so that the result has one more axis and is ragged.
 pub(super) fn encode_each(
     texts: &TensorArray,
     encode: &mut dyn FnMut(&str, &mut Vec<i64>) -> Result<()>,
 ) -> Result<TensorArray> {
-    ensure!(
-        texts.dtype().is_text() || texts.ty.size() == Some(0),
-        Type,
-        "expected text or bytes, but found {}",
-        texts.dtype()
-    );
+    encoded_type(&texts.ty)?;
     texts.require_complete()?.map_inside(texts.ty.rank(), &mut |leaves| {
         let bytes = leaves.astype(if leaves.dtype().is_text() { leaves.dtype() } else { DType::String })?;
         let bytes = bytes.astype(DType::Bytes)?;
@@ -35,6 +36,15 @@ pub(super) fn encode_each(
 /// The Unicode code points of each text or UTF-8 element, as a last, ragged axis of `int64`.
 ///
 /// Integers count as already encoded, and come back as they are.
+///
+/// # Errors
+/// If the elements are not text, or bytes are not UTF-8.
+///
+/// ```
+/// # use tensorcol::{TensorArray, compute};
+/// assert_eq!(compute::from_text(&TensorArray::scalar("hé".to_string()))?.to_json(0)?, "[104, 233]");
+/// # Ok::<(), tensorcol::Error>(())
+/// ```
 pub fn from_text(texts: &TensorArray) -> Result<TensorArray> {
     named("from_text", || {
         if texts.dtype().is_integer() {
@@ -47,15 +57,27 @@ pub fn from_text(texts: &TensorArray) -> Result<TensorArray> {
     })
 }
 
-/// The text that the code points on the last axis spell.
+pub(crate) fn from_text_type(texts: &TensorType) -> Result<TensorType> {
+    if texts.dtype().is_integer() { Ok(texts.clone()) } else { encoded_type(texts) }
+}
+
+pub(crate) fn to_text_type(codes: &TensorType) -> Result<TensorType> {
+    ensure!(codes.rank() > 0, Shape, "expected a list of code points, but found {codes}");
+    if codes.size() != Some(0) {
+        codes.dtype().require_integer("code points")?;
+    }
+    codes.refuse_sparse()?;
+    codes.around(codes.rank() - 1, TensorType::scalar(DType::String))
+}
+
+/// The text that the code points on the last axis spell. The elements are new.
+///
+/// # Errors
+/// If an integer is no Unicode character.
 pub fn to_text(codes: &TensorArray) -> Result<TensorArray> {
     named("to_text", || {
-        ensure!(codes.ty.rank() > 0, Shape, "expected a list of code points, but found {}", codes.ty);
-        if codes.require_complete()?.ty.size() != Some(0) {
-            codes.dtype().require_integer("code points")?;
-        }
+        to_text_type(&codes.require_complete()?.ty)?;
         codes.astype(DType::Int64)?.map_inside(codes.ty.rank() - 1, &mut |lists| {
-            lists.ty.refuse_sparse()?;
             let values = slice::<i64>(lists.flat_values());
             let spell = |row| {
                 let letter = |&code: &i64| {

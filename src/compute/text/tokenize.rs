@@ -31,7 +31,10 @@ impl Tokenizer {
     }
 }
 
-/// The token numbers of each text or UTF-8 element, as a last, ragged axis of `int64`.
+/// The token numbers of each text or UTF-8 element, as a last, ragged axis of `int64`. The elements are new.
+///
+/// # Errors
+/// If the elements are not text, or the tokenizer refuses one.
 pub fn tokenize(texts: &TensorArray, tokenizer: &Tokenizer, special_tokens: bool) -> Result<TensorArray> {
     named("tokenize", || {
         encode_each(texts, &mut |text, codes| {

@@ -27,6 +27,7 @@ pub(super) fn add_columns(files: &mut [TableFile], folders: &[PathBuf]) -> Resul
         for (key, value) in pairs.iter().filter(|pair| in_file.column_with_name(&pair.0).is_none()) {
             let data_type = if text_keys.binary_search(&key).is_ok() { DataType::Utf8 } else { DataType::Int64 };
             let value = cast(&StringArray::from(vec![value.as_deref()]), &data_type)?;
+            file.keys.push(key.clone());
             origins.push(Origin::Constant(Arc::new(Field::new(key, data_type, true)), value));
         }
         file.source = rearranged(file.source.clone(), origins);

@@ -100,8 +100,11 @@ impl Table {
             listed.into_iter().map(|found| (found.file, found.folders)).unzip();
         let sources = open_sources(&input_files, format, declared, &options)?;
         let as_stored: Vec<_> = sources.iter().map(|source| source.schema()).collect();
-        let mut files: Vec<_> =
-            input_files.into_iter().zip(sources).map(|(input_file, source)| TableFile { input_file, source }).collect();
+        let mut files: Vec<_> = input_files
+            .into_iter()
+            .zip(sources)
+            .map(|(input_file, source)| TableFile { input_file, source, keys: Vec::new() })
+            .collect();
         let mut survey = Survey::new(files.clone());
         for file in &mut files {
             file.source = file.attempt(|| {

@@ -15,18 +15,11 @@ use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 
 use super::external::{External, insert};
 use crate::io::{ReadOptions, Table};
-use crate::sql::exec::operator::{Operator, Plan};
-use crate::sql::exec::scan::pruning::surviving_rows;
-use crate::sql::exec::scan::{Part, Scan};
+use crate::sql::exec::operator::Plan;
+use crate::sql::exec::scan::{Part, Scan, choose_parts, column_statistics};
 use crate::sql::forward::forward;
 use crate::sql::progress::Progress;
 use crate::types::field::Form;
-
-/// The decoded size of the pieces that threads take turns on.
-const PART_BYTES: usize = 4 << 20;
-
-/// The requests for a piece run at once, and it takes several to hide their latency.
-const REMOTE_PART_BYTES: usize = 16 << 20;
 
 /// A table over files, folders or globs of any supported format, to register or to read as a DataFrame.
 ///
@@ -102,8 +95,13 @@ impl FileTable {
         let (table, columns) = (self.current()?, self.columns(projection.map(Vec::as_slice)));
         table.check_columns(&columns)?;
         let limit = limit.filter(|_| filters.is_empty()).unwrap_or(usize::MAX);
-        let parts =
-            parts(&table, session, &columns, &Vec::from_iter(filters.iter().cloned().map(unnormalize_col)), limit)?;
+        let (parts, pruning) = choose_parts(
+            &table,
+            session,
+            &columns,
+            &Vec::from_iter(filters.iter().cloned().map(unnormalize_col)),
+            limit,
+        )?;
         let rows_of =
             |part: &Part| part.rows.as_ref().map(Range::len).or_else(|| table.files()[part.file].source.rows());
         let rows = parts.iter().map(rows_of).sum();
@@ -116,10 +114,12 @@ impl FileTable {
             parts: parts.into(),
             rows,
             row_bytes: self.row_bytes(Some(&columns)),
+            pruning,
+            statistics: Vec::from_iter(columns.iter().map(|&column| column_statistics(&table, column))).into(),
             columns,
             table: table.into(),
         };
-        Ok(Operator::plan(scan, schema.into(), Vec::new()))
+        Ok(scan.plan(schema.into()))
     }
 
     async fn plan_insert(&self, _: &dyn Session, input: Plan, operation: InsertOp) -> Result<Plan> {
@@ -130,52 +130,6 @@ impl FileTable {
         };
         insert(input, operation, &self.table().schema(), &self.paths, keys, write.clone())
     }
-}
-
-/// The parts that can hold wanted rows, as far as the first `limit` of them.
-fn parts(
-    table: &Table,
-    session: &dyn Session,
-    columns: &[usize],
-    filters: &[Expr],
-    mut limit: usize,
-) -> Result<Vec<Part>> {
-    let (mut parts, mut rows_before) = (Vec::new(), Some(0));
-    for (position, file) in table.files().iter().enumerate() {
-        if limit == 0 {
-            break;
-        }
-        let part = |rows: Option<Range<usize>>| Part {
-            file: position,
-            first_row: rows_before.map(|before| before + rows.as_ref().map_or(0, |rows| rows.start)),
-            rows,
-        };
-        let bytes = if file.input_file.is_remote() { REMOTE_PART_BYTES } else { PART_BYTES };
-        let mut ranges = file.attempt(|| file.source.split(columns, bytes))?;
-        if let (Some(whole), Some(parquet), [_, ..]) = (&mut ranges, file.source.footer(), filters)
-            && let Some(kept) = file.attempt(|| Ok(surviving_rows(parquet, &table.schema(), filters, session)))?
-        {
-            *whole = overlaps(whole, &kept);
-        }
-        parts.extend(ranges.is_none().then(|| part(None)));
-        for range in ranges.into_iter().flatten() {
-            let wanted = range.len().min(limit);
-            parts.extend((wanted > 0).then(|| part(Some(range.start..range.start + wanted))));
-            limit -= wanted;
-        }
-        rows_before = rows_before.zip(file.source.rows()).map(|(before, rows)| before + rows);
-    }
-    Ok(parts)
-}
-
-/// The intersections of two ascending lists of ranges.
-fn overlaps(ranges: &[Range<usize>], kept: &[Range<usize>]) -> Vec<Range<usize>> {
-    let within = |range: &Range<usize>| {
-        let (start, end) = (range.start, range.end);
-        let reaching = kept[kept.partition_point(|kept| kept.end <= start)..].iter();
-        reaching.take_while(move |kept| kept.start < end).map(move |kept| kept.start.max(start)..kept.end.min(end))
-    };
-    ranges.iter().flat_map(within).collect()
 }
 
 impl TableProvider for FileTable {

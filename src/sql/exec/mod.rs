@@ -1,6 +1,7 @@
 //! Our physical operators.
 
 pub(crate) mod in_order;
+pub(crate) mod name_rows;
 pub(crate) mod operator;
 pub(crate) mod pack;
 pub(crate) mod per_batch;

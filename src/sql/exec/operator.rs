@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use datafusion::common::Statistics;
+use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -12,13 +13,18 @@ use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_plan::execution_plan::{
     Boundedness, ChildrenPropertiesMode, EmissionType, ReplaceChildrenOptions,
 };
-use datafusion::physical_plan::statistics::StatisticsArgs;
+use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder, MetricType, MetricsSet, Time};
+use datafusion::physical_plan::statistics::{ChildStats, StatisticsArgs, StatisticsContext};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, Distribution, ExecutionPlan, Partitioning, PlanProperties,
 };
 use datafusion::prelude::SessionConfig;
+use futures::{StreamExt, stream};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use crate::io::batches::weight::bytes_of;
 
 pub(crate) type Plan = Arc<dyn ExecutionPlan>;
 
@@ -63,23 +69,29 @@ pub(crate) struct Operator<S> {
     pub stage: S,
     pub inputs: Vec<Plan>,
     properties: Arc<PlanProperties>,
+    metrics: ExecutionPlanMetricsSet,
 }
 
 impl<S: Stage> Operator<S> {
     pub(crate) fn plan(stage: S, schema: SchemaRef, inputs: Vec<Plan>) -> Plan {
         if S::IS_TRANSPARENT {
-            return Arc::new(Self { stage, properties: inputs[0].properties().clone(), inputs });
+            return Arc::new(Self {
+                stage,
+                properties: inputs[0].properties().clone(),
+                inputs,
+                metrics: Default::default(),
+            });
         }
         let partitioning = Partitioning::UnknownPartitioning(stage.partitions(&inputs));
         let equivalences = EquivalenceProperties::new(schema);
         let properties =
             PlanProperties::new(equivalences, partitioning, EmissionType::Incremental, Boundedness::Bounded);
-        Arc::new(Self { stage, inputs, properties: Arc::new(properties) })
+        Arc::new(Self { stage, inputs, properties: Arc::new(properties), metrics: Default::default() })
     }
 
     /// A leaf with the columns, partitions and ordering of `plan`.
     pub(crate) fn standing_for(stage: S, plan: &Plan) -> Plan {
-        Arc::new(Self { stage, inputs: Vec::new(), properties: plan.properties().clone() })
+        Arc::new(Self { stage, inputs: Vec::new(), properties: plan.properties().clone(), metrics: Default::default() })
     }
 
     pub(crate) fn output_schema(&self) -> SchemaRef {
@@ -136,7 +148,15 @@ impl<S: Stage> ExecutionPlan for Operator<S> {
         Ok(Self::plan(self.stage.clone(), self.schema(), children))
     }
 
-    fn statistics_from_inputs(&self, _: &[Arc<Statistics>], args: &StatisticsArgs) -> Result<Arc<Statistics>> {
+    fn child_stats_requests(&self, partition: Option<usize>) -> Vec<ChildStats> {
+        let request = || if S::IS_TRANSPARENT { ChildStats::At(partition) } else { ChildStats::Skip };
+        self.inputs.iter().map(|_| request()).collect()
+    }
+
+    fn statistics_from_inputs(&self, inputs: &[Arc<Statistics>], args: &StatisticsArgs) -> Result<Arc<Statistics>> {
+        if S::IS_TRANSPARENT {
+            return Ok(inputs[0].clone());
+        }
         let schema = self.schema();
         Ok(Arc::new(if args.partition().is_none() {
             self.stage.statistics(&schema)
@@ -146,8 +166,34 @@ impl<S: Stage> ExecutionPlan for Operator<S> {
     }
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        S::execute(self, partition, context)
+        let time =
+            MetricBuilder::new(&self.metrics).with_type(MetricType::Summary).subset_time("time_with_inputs", partition);
+        Ok(measured(S::execute(self, partition, context)?, &self.metrics, partition, time))
     }
+
+    fn metrics(&self) -> Option<MetricsSet> {
+        Some(self.metrics.clone_inner())
+    }
+}
+
+/// Counts the rows and bytes of `batches`, and adds to `time` what it takes to make them.
+pub(super) fn measured(
+    mut batches: SendableRecordBatchStream,
+    metrics: &ExecutionPlanMetricsSet,
+    partition: usize,
+    time: Time,
+) -> SendableRecordBatchStream {
+    let summary = || MetricBuilder::new(metrics).with_type(MetricType::Summary);
+    let (schema, rows, bytes) = (batches.schema(), summary().output_rows(partition), summary().output_bytes(partition));
+    let counted = stream::poll_fn(move |waker| {
+        let _timer = time.timer();
+        batches.poll_next_unpin(waker).map_ok(|batch| {
+            rows.add(batch.num_rows());
+            bytes.add(bytes_of(&batch, 0..batch.num_rows()));
+            batch
+        })
+    });
+    Box::pin(RecordBatchStreamAdapter::new(schema, counted))
 }
 
 pub(crate) fn with_inputs(plan: Plan, inputs: Vec<Plan>) -> Result<Plan> {
@@ -175,4 +221,12 @@ pub(crate) fn with_config(
         context.window_functions().clone(),
         context.runtime_env(),
     ))
+}
+
+/// The number of rows that a plan will give, if that is certain.
+pub(crate) fn exact_rows(plan: &Plan) -> Option<usize> {
+    match StatisticsContext::new().compute(plan.as_ref(), &StatisticsArgs::new()).ok()?.num_rows {
+        Precision::Exact(rows) => Some(rows),
+        _ => None,
+    }
 }

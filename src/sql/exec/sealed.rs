@@ -10,8 +10,8 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::ExecutionPlanProperties;
 use serde::{Deserialize, Serialize};
 
+use super::operator::exact_rows;
 use super::operator::{Operator, Plan, Stage};
-use super::scan::exact_rows;
 
 /// A leaf that stands for a whole plan until [`KeepOrder`](crate::sql::optimizer::keep_order::KeepOrder), the last rule, opens it.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,8 +6,8 @@ use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, cast, lit, try_cast};
 
 use crate::sql::tags::{claimed_dims, declared, mixed};
+use crate::sql::udf::call;
 use crate::sql::udf::convert::Convert;
-use crate::sql::udf::expr_fn::call;
 use crate::types::tag::list_child;
 use crate::types::{Shown, shape, tag};
 use crate::{DType, Error, Layout, TensorType};

@@ -156,12 +156,12 @@ fn settle(function: &ScalarFunction, schema: &DFSchema) -> Result<Option<Expr>> 
         return Ok(None);
     };
     let mut arguments = function.args.clone();
-    if let ("label_name", [ids]) = (ours.spec.name(), &arguments[..]) {
+    if let ("label_name", [ids]) = (ours.spec().name(), &arguments[..]) {
         let names = label_names(&ids.to_field(schema)?.1)?;
         arguments.extend(names.map(|names| lit(serde_json::json!(names).to_string())));
     }
     let bare = arguments.iter().map(|argument| matches!(argument, Expr::Literal(..))).collect();
-    Ok(Some(Expr::ScalarFunction(ScalarFunction::new_udf(TensorFunction::udf(ours.spec, Some(bare)), arguments))))
+    Ok(Some(Expr::ScalarFunction(ScalarFunction::new_udf(TensorFunction::udf(ours.spec(), Some(bare)), arguments))))
 }
 
 /// Refuses to give a target's label names to numbers that were computed from labels of other names.

@@ -19,6 +19,7 @@ use datafusion::physical_plan::unnest::UnnestExec;
 use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning};
 
 use crate::sql::exec::in_order::InOrder;
+use crate::sql::exec::name_rows::NameRows;
 use crate::sql::exec::operator::{Operator, Plan, with_input, with_inputs};
 use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::exec::scan::Scan;
@@ -65,7 +66,7 @@ impl PhysicalOptimizerRule for KeepOrder {
 fn is_needless_deal(plan: &Plan) -> bool {
     plan.downcast_ref::<RepartitionExec>().is_some_and(|deal| {
         matches!(deal.partitioning(), Partitioning::RoundRobinBatch(_))
-            && deal.input().downcast_ref::<Operator<Scan>>().is_some_and(|scan| scan.stage.is_split())
+            && Scan::of(deal.input()).is_some_and(Scan::is_split)
     })
 }
 
@@ -92,8 +93,8 @@ fn is_worth_ordering(partial: &AggregateExec) -> Result<bool> {
 
 /// The same plan with partitions that follow one another in input order, if it can have such.
 fn in_input_order(plan: &Plan, fine: bool) -> Result<Option<Plan>> {
-    if let Some(scan) = plan.downcast_ref::<Operator<Scan>>().filter(|_| fine) {
-        return Ok(Some(Operator::plan(scan.stage.part_by_part(), plan.schema(), Vec::new())));
+    if let Some(scan) = Scan::of(plan).filter(|_| fine) {
+        return Ok(Some(scan.part_by_part().plan(plan.schema())));
     }
     if is_whole(plan) || plan.children().is_empty() {
         return Ok(Some(plan.clone()));
@@ -120,5 +121,6 @@ pub(crate) fn is_row_by_row(plan: &Plan) -> bool {
         || plan.is::<CooperativeExec>()
         || plan.is::<ScalarSubqueryExec>()
         || plan.is::<Operator<PerBatch>>()
+        || plan.is::<Operator<NameRows>>()
         || plan.is::<Operator<crate::sql::exec::shuffle::ShuffleInside>>()
 }

@@ -16,7 +16,9 @@ use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJo
 use super::short_labels::shorten_labels;
 use crate::Layout;
 use crate::array::interop::forms::holds_tensors;
+use crate::functions::Growth;
 use crate::sql::catalog::file_table::FileTable;
+use crate::sql::exec::name_rows::naming_rows;
 use crate::sql::exec::operator::{Operator, Plan, with_input};
 use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::exec::stopping::stoppable;
@@ -26,9 +28,9 @@ use crate::sql::guard::inherited::{settle_dml, with_null_keys};
 use crate::sql::memory::COALESCED_BYTES;
 use crate::sql::tags::declared;
 use crate::sql::udf::aggregate::joins_in_row_order;
+use crate::sql::udf::scalar::TensorFunction;
 
-/// Functions that can make a large row of a small one. Where its size varies, a batch has [`GROWING_ROWS`].
-const GROW: [&str; 4] = ["tensor_to_dense", "tensor_pad", "tensor_pad_to", "tensor_matmul"];
+/// The rows of a batch, where a function can make a large row of a small one and its size varies.
 const GROWING_ROWS: usize = 32;
 
 /// The items that a list is taken to have, at the least.
@@ -77,9 +79,10 @@ fn made_bytes(node: &LogicalPlan, widest_given: usize) -> Result<usize> {
                 && let Ok(made) = expr.get_type(&schema)
             {
                 let varies = declared(&made).is_some_and(|ty| ty.layout() != Layout::Fixed);
-                widest = widest.max(match call.name() {
-                    "tensor_one_hot" if varies => fixed_bytes(&made).saturating_mul(widest_given.max(USUAL_ITEMS)),
-                    name if varies && GROW.contains(&name) => widest_given.max(COALESCED_BYTES / GROWING_ROWS),
+                let growth = call.func.inner().downcast_ref::<TensorFunction>().map(|ours| ours.spec().growth);
+                widest = widest.max(match growth.filter(|_| varies) {
+                    Some(Growth::ByLastAxis) => fixed_bytes(&made).saturating_mul(widest_given.max(USUAL_ITEMS)),
+                    Some(Growth::Unknown) => widest_given.max(COALESCED_BYTES / GROWING_ROWS),
                     _ => fixed_bytes(&made),
                 });
             }
@@ -146,6 +149,7 @@ impl WideRowPlanner {
         state.config_mut().options_mut().optimizer.repartition_file_scans &= reorders && !joins_in_row_order(plan)?;
         let physical = self.0.create_physical_plan(plan, &state).await?.transform_up(guard_join).data()?;
         let progress = state.config().get_extension().unwrap_or_default();
+        let physical = physical.transform_down(naming_rows)?.data;
         let physical = physical.transform_up(shorten_labels)?.data.transform_up(by_partitions)?.data;
         let physical = physical.transform_up(|node| stoppable(node, &progress)).data()?;
         if rows == usual

@@ -1,6 +1,7 @@
 //! Operators, subscripts and list literals in SQL text.
 
 pub(crate) mod depth;
+mod named_arguments;
 mod relations;
 mod rewording;
 
@@ -16,7 +17,7 @@ use datafusion::sql::sqlparser::ast::BinaryOperator;
 use super::guard::branches::branches;
 use super::guard::inherited::with_merged_keys;
 use super::guard::promotion::fold_bare_numbers;
-use super::udf::expr_fn::call;
+use super::udf::call;
 use crate::TensorType;
 use crate::types::field::is_declared;
 pub(crate) use rewording::reword;

@@ -12,7 +12,6 @@ use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Ident,
 
 use super::TensorSyntax;
 use crate::functions;
-use crate::functions::Body;
 use crate::io::ReadOptions;
 use crate::sql::catalog::file_table::file_table;
 use crate::sql::guard::inherited::cure_relation;
@@ -85,7 +84,7 @@ fn quoted_path(name: &ObjectName, context: &dyn RelationPlannerContext) -> Resul
 /// either: DataFusion drops its ORDER BY, which decides their result.
 fn settle_call(name: &mut ObjectName, args: &[FunctionArg], context: &mut dyn RelationPlannerContext) -> Result<()> {
     let spec = only_part(name).and_then(|ident| functions::find(&context.normalize_ident(ident.clone())));
-    let Some(function) = spec.filter(|spec| matches!(spec.body, Body::Table)).map(|spec| spec.name()) else {
+    let Some(function) = spec.filter(|spec| spec.gives_a_table()).map(|spec| spec.name()) else {
         return Ok(());
     };
     *name = vec![Ident::new(function)].into();

@@ -11,68 +11,70 @@ use datafusion::error::Result;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::{AggregateOrderSensitivity, format_state_name};
 use datafusion::logical_expr::{
-    Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, Expr, GroupsAccumulator, LogicalPlan, Signature, Volatility,
+    Accumulator, AggregateUDF, AggregateUDFImpl, Documentation, EmitTo, Expr, GroupsAccumulator, LogicalPlan, Signature,
 };
 use datafusion::physical_expr::expressions::Literal;
 
-use super::scalar::planned_argument;
+use super::described::Described;
+use super::scalar::argument;
 use crate::compute::reduce::across_rows::{Across, Aggregator};
 use crate::error::named;
-use crate::functions::{Body, Call, FunctionSpec, Prepared};
-use crate::sql::errors::locate_in_table;
-use crate::types::field::Form;
-use crate::{TensorArray, TensorType, functions};
-
-const JOINS: [&str; 2] = ["tensor_stack_agg", "tensor_concat_agg"];
+use crate::functions::{FunctionSpec, ShapeUse};
+use crate::{TensorArray, TensorType};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) struct TensorAggregate {
-    name: &'static str,
-    signature: Signature,
-}
+pub(crate) struct TensorAggregate(Described);
 
 impl TensorAggregate {
-    pub(crate) fn udaf(spec: &'static FunctionSpec) -> Arc<AggregateUDF> {
-        Arc::new(AggregateUDF::new_from_impl(Self {
-            name: spec.name(),
-            signature: Signature::user_defined(Volatility::Immutable),
-        }))
+    pub(super) fn new(spec: &'static FunctionSpec) -> Self {
+        Self(Described::new(spec))
     }
 
-    /// Options that are not at hand count as left out; none of them changes a type.
-    fn bind(&self, fields: &[FieldRef], options: Option<Option<&ScalarValue>>) -> Result<(Across, TensorType)> {
-        let Some((spec, Body::Aggregate(body))) = functions::find(self.name).map(|spec| (spec, spec.body)) else {
-            return internal_err!("{} is no aggregate", self.name);
-        };
-        let literals = std::iter::once(None).chain(options);
-        let arguments = fields
-            .iter()
-            .zip(literals)
-            .map(|(field, literal)| planned_argument(field, literal, true))
-            .collect::<Result<_>>()?;
-        let call = Call { arguments, rows: None, prepared: &Prepared::default() };
-        Ok(named(self.name, || {
-            spec.check_count(fields.len())?;
-            Ok((body(&call)?, TensorType::from_field(&fields[0])?))
-        })?)
+    pub(crate) fn udaf(spec: &'static FunctionSpec) -> Arc<AggregateUDF> {
+        Arc::new(Self::new(spec).into())
+    }
+
+    pub(crate) fn spec(&self) -> &'static FunctionSpec {
+        self.0.spec
+    }
+
+    /// Whether the order of the rows shows in the result.
+    fn joins(&self) -> bool {
+        self.spec().shape_use == ShapeUse::Needed
+    }
+
+    /// For types alone, which no option changes. DataFusion does not show the options then.
+    fn bind_types(&self, fields: &[FieldRef]) -> Result<(Across, TensorType)> {
+        let left_out = ScalarValue::Utf8(None);
+        let given = fields.iter().enumerate().map(|(nth, field)| argument(field, (nth > 0).then_some(&left_out), true));
+        Ok(self.spec().bind_aggregate(&given.collect::<Result<Vec<_>>>()?)?)
+    }
+
+    fn aggregator(&self, across: Across, input: &Field, is_ordered: bool) -> Result<Aggregator> {
+        Ok(named(self.spec().name(), || Aggregator::new(across, &TensorType::from_field(input)?, is_ordered))?)
     }
 
     fn groups(&self, args: &AccumulatorArgs) -> Result<Groups> {
         if args.is_distinct {
-            return not_impl_err!("{} does not take DISTINCT; use it in a subquery", self.name);
+            return not_impl_err!("{} does not take DISTINCT; use it in a subquery", self.name());
         }
-        let options = args.exprs.get(1).map(|expr| expr.downcast_ref::<Literal>().map(Literal::value));
-        let (across, input) = self.bind(args.expr_fields, options)?;
+        let literals = args
+            .exprs
+            .iter()
+            .enumerate()
+            .map(|(nth, expr)| expr.downcast_ref().filter(|_| nth > 0).map(Literal::value));
+        let given = args.expr_fields.iter().zip(literals).map(|(field, literal)| argument(field, literal, true));
+        let (across, _) = self.spec().bind_aggregate(&given.collect::<Result<Vec<_>>>()?)?;
         let sorts = args
             .order_bys
             .iter()
             .map(|order| Ok(SortField::new_with_options(order.expr.data_type(args.schema)?, order.options)));
         let sorts = sorts.collect::<Result<Vec<_>>>()?;
-        let ordered = !sorts.is_empty() && self.order_sensitivity().is_beneficial();
+        let ordered = !sorts.is_empty() && self.joins();
         let keys = ordered.then(|| RowConverter::new(sorts)).transpose()?.map(Arc::new);
-        let blank = named(self.name, || Aggregator::new(across, &input, keys.is_some()))?;
+        let blank = self.aggregator(across, &args.expr_fields[0], keys.is_some())?;
         Ok(Groups {
-            name: self.name,
+            name: self.spec().name(),
             field: args.expr_fields[0].clone(),
             keys,
             aggregator: blank.clone(),
@@ -85,7 +87,9 @@ impl TensorAggregate {
 /// Whether a plan stacks or concatenates a whole table, which without an ORDER BY goes by the order of its rows.
 pub(crate) fn joins_in_row_order(plan: &LogicalPlan) -> Result<bool> {
     let is_join = |expr: &Expr| match expr {
-        Expr::AggregateFunction(call) => Ok(JOINS.contains(&call.func.name()) && call.params.order_by.is_empty()),
+        Expr::AggregateFunction(call) => {
+            Ok(call.func.inner().downcast_ref().is_some_and(TensorAggregate::joins) && call.params.order_by.is_empty())
+        }
         _ => Ok(false),
     };
     plan.exists(|node| match node {
@@ -96,17 +100,17 @@ pub(crate) fn joins_in_row_order(plan: &LogicalPlan) -> Result<bool> {
     })
 }
 
-fn tagged(tensors: &TensorArray) -> crate::Result<ArrayRef> {
-    tensors.encode((tensors.ty.rank() > 0).then_some(Form::Tagged))
-}
-
 impl AggregateUDFImpl for TensorAggregate {
     fn name(&self) -> &str {
-        self.name
+        self.spec().name()
     }
 
     fn signature(&self) -> &Signature {
-        &self.signature
+        &self.0.signature
+    }
+
+    fn documentation(&self) -> Option<&Documentation> {
+        Some(self.0.documentation())
     }
 
     fn coerce_types(&self, arguments: &[DataType]) -> Result<Vec<DataType>> {
@@ -120,19 +124,17 @@ impl AggregateUDFImpl for TensorAggregate {
     }
 
     fn return_field(&self, fields: &[FieldRef]) -> Result<FieldRef> {
-        let (across, input) = self.bind(fields, None)?;
-        let none = named(self.name, || tagged(&Aggregator::new(across, &input, false)?.finish(0)?))?;
-        Ok(Field::new(self.name, none.data_type().clone(), true).into())
+        Ok(Field::new(self.name(), self.bind_types(fields)?.1.tagged_storage(), true).into())
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> Result<Vec<FieldRef>> {
-        let (across, input) = self.bind(args.input_fields, None)?;
-        let ordered = !args.ordering_fields.is_empty() && self.order_sensitivity().is_beneficial();
-        let columns = named(self.name, || Aggregator::new(across, &input, ordered)?.state(0))?;
-        let field = |(nth, column): (usize, &ArrayRef)| {
-            Field::new(format_state_name(args.name, &nth.to_string()), column.data_type().clone(), true).into()
+        let (across, is_ordered) =
+            (self.bind_types(args.input_fields)?.0, !args.ordering_fields.is_empty() && self.joins());
+        let types = self.aggregator(across, &args.input_fields[0], is_ordered)?.state_types()?;
+        let field = |(nth, data_type): (usize, _)| {
+            Field::new(format_state_name(args.name, &nth.to_string()), data_type, true).into()
         };
-        Ok(columns.iter().enumerate().map(field).collect())
+        Ok(types.into_iter().enumerate().map(field).collect())
     }
 
     fn accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
@@ -154,11 +156,7 @@ impl AggregateUDFImpl for TensorAggregate {
 
     /// Joining sorts by keys that it keeps itself, so that wide rows never pass through a sort.
     fn order_sensitivity(&self) -> AggregateOrderSensitivity {
-        if JOINS.contains(&self.name) {
-            AggregateOrderSensitivity::Beneficial
-        } else {
-            AggregateOrderSensitivity::Insensitive
-        }
+        if self.joins() { AggregateOrderSensitivity::Beneficial } else { AggregateOrderSensitivity::Insensitive }
     }
 
     fn with_beneficial_ordering(self: Arc<Self>, _: bool) -> Result<Option<Arc<dyn AggregateUDFImpl>>> {
@@ -204,7 +202,7 @@ impl GroupsAccumulator for Groups {
                 tensors.valid_rows().filter(|&row| passes(row)).map(|row| (row, groups[row])).collect();
             self.aggregator.update(&tensors, keys.as_ref(), &members)
         });
-        Ok(added.map_err(|error| locate_in_table(error, &values[..1]))?)
+        Ok(added.map_err(|error| error.in_batch_of(values[0].len()))?)
     }
 
     fn merge_batch(&mut self, state: &[ArrayRef], groups: &[usize], total: usize) -> Result<()> {
@@ -219,7 +217,7 @@ impl GroupsAccumulator for Groups {
 
     fn evaluate(&mut self, emit_to: EmitTo) -> Result<ArrayRef> {
         let count = self.emit(emit_to);
-        Ok(named(self.name, || tagged(&self.aggregator.finish(count)?))?)
+        Ok(named(self.name, || self.aggregator.finish(count)?.to_tagged())?)
     }
 
     fn convert_to_state(&self, values: &[ArrayRef], filter: Option<&BooleanArray>) -> Result<Vec<ArrayRef>> {

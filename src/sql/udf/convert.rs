@@ -2,15 +2,15 @@
 
 use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Field, FieldRef};
-use datafusion::common::{ScalarValue, internal_err};
+use datafusion::common::internal_err;
 use datafusion::error::Result;
 use datafusion::logical_expr::{
     ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-use super::scalar::{columns_of, planned_argument};
+use super::scalar::{answer, argument};
+use crate::compute::convert::check_conversion;
 use crate::error::named;
-use crate::sql::errors::traced;
 use crate::sql::tags::mixed;
 use crate::types::field::Form;
 use crate::types::tag::list_child;
@@ -32,7 +32,7 @@ impl Convert {
 
     fn run(&self, source: &TensorArray, target: &TensorType) -> crate::Result<TensorArray> {
         let converted = named("cast", || {
-            if !is_json(source) {
+            if !is_json(&source.ty) {
                 return compute::convert(source, target);
             }
             let texts = source.flat_values().as_string::<i32>();
@@ -66,9 +66,9 @@ impl ScalarUDFImpl for Convert {
     fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
         let (from, to) = (&args.arg_fields[0], &args.arg_fields[1]);
         let literal = args.scalar_arguments[0].filter(|_| !self.lenient);
-        let (source, target) = (planned_argument(from, literal, true)?.tensors()?, TensorType::from_field(to)?);
-        if !is_json(&source) && shape::unify(source.ty.dims(), target.dims()).is_err() {
-            return Err(mixed(Shown(target.dims()), Shown(source.ty.dims())).into());
+        let (source, target) = (argument(from, literal, true)?.tensor_type()?, TensorType::from_field(to)?);
+        if !is_json(&source) && shape::unify(source.dims(), target.dims()).is_err() {
+            return Err(mixed(Shown(target.dims()), Shown(source.dims())).into());
         }
         if holds_decimals(to.data_type()) {
             let advice = "give the tensors one element type with tensor_cast";
@@ -76,12 +76,14 @@ impl ScalarUDFImpl for Convert {
                 error!(Type, "no element type holds all that is mixed with {}; {advice}", source.dtype()).into()
             );
         }
-        self.run(&source.window(0..0), &target)?;
+        if !is_json(&source) {
+            named("cast", || check_conversion(&source, &target))?;
+        }
         Ok(Field::new(self.name(), to.data_type().clone(), from.is_nullable() || self.lenient).into())
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let (columns, array) = (columns_of(&args.args[..1]), args.args[0].to_array(1)?);
+        let array = args.args[0].to_array(1)?;
         let convert = || {
             let source = TensorArray::try_new(&args.arg_fields[0], &array)?;
             self.run(&source, &TensorType::from_field(&args.arg_fields[1])?)?.encode(Some(Form::Tagged))
@@ -89,17 +91,12 @@ impl ScalarUDFImpl for Convert {
         // Type coercion may have chosen another of Arrow's spellings, such as `Utf8View` elements.
         let converted =
             convert().and_then(|tensors| Ok(arrow::compute::cast(&tensors, args.return_field.data_type())?));
-        let result = traced(converted, &columns)?;
-        Ok(if columns.is_empty() {
-            ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?)
-        } else {
-            ColumnarValue::Array(result)
-        })
+        answer(converted, &args.args[..1], args.number_rows)
     }
 }
 
-fn is_json(source: &TensorArray) -> bool {
-    source.ty == TensorType::scalar(DType::String)
+fn is_json(source: &TensorType) -> bool {
+    *source == TensorType::scalar(DType::String)
 }
 
 /// SQL unifies `uint64` with signed integers as decimals, which tensors would round to `float64`.

@@ -18,25 +18,24 @@ use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Literal;
 
 use super::aggregate::TensorAggregate;
-use super::scalar::{TensorFunction, planned_argument};
+use super::scalar::{TensorFunction, argument};
 use crate::array::interop::forms::array_in_form;
 use crate::functions;
-use crate::functions::{Argument, Body};
-use crate::sql::errors::locate;
+use crate::functions::{Argument, Binder, FunctionSpec, ShapeUse};
 use crate::types::field::{Form, field_in_form, is_shapeless};
 
 /// The scalar functions, to be exported with `datafusion-ffi`. In your own context use [`install`](crate::sql::install).
 #[doc(hidden)]
 pub fn foreign_scalars() -> Vec<Arc<ScalarUDF>> {
-    let scalars = functions::all().filter(|spec| matches!(spec.body, Body::Scalar(_)));
+    let scalars = functions::all().filter(|spec| matches!(spec.binder, Binder::Scalar(_)));
     scalars.map(|spec| Arc::new(ForeignScalar(TensorFunction::new(spec, None)).into())).collect()
 }
 
 /// The aggregates, to be exported with `datafusion-ffi`. In your own context use [`install`](crate::sql::install).
 #[doc(hidden)]
 pub fn foreign_aggregates() -> Vec<Arc<AggregateUDF>> {
-    let aggregates = functions::all().filter(|spec| matches!(spec.body, Body::Aggregate(_)));
-    aggregates.map(|spec| Arc::new(ForeignAggregate(TensorAggregate::udaf(spec)).into())).collect()
+    let aggregates = functions::all().filter(|spec| matches!(spec.binder, Binder::Aggregate(_)));
+    aggregates.map(|spec| Arc::new(ForeignAggregate(TensorAggregate::new(spec)).into())).collect()
 }
 
 fn standard(tagged: &Field) -> Result<FieldRef> {
@@ -50,23 +49,19 @@ fn untagged(array: &ArrayRef) -> Result<ArrayRef> {
 
 /// DataFusion drops metadata in CASE, COALESCE and the like, which leaves the flat storage of a fixed tensor. That may
 /// go only where its shape makes no difference, and gains none there.
-fn knowing_no_more(function: &str, arguments: &[FieldRef], result: FieldRef) -> Result<FieldRef> {
+fn knowing_no_more(spec: &FunctionSpec, arguments: &[FieldRef], result: FieldRef) -> Result<FieldRef> {
     let Some(flat) = arguments.iter().find(|argument| is_shapeless(argument)) else { return Ok(result) };
     let has_axes = arguments.iter().any(|other| other.data_type().is_numeric() || other.data_type().is_string());
     let are_alike = arguments
         .iter()
         .filter(|other| other.data_type().is_nested())
         .all(|other| is_shapeless(other) && fixed_size(other) == fixed_size(flat));
-    match function.trim_start_matches("tensor_") {
-        "reshape" | "values" | "size" | "nnz" | "dtype" | "cosine_similarity" | "l2_distance" => return Ok(result),
-        "sum" | "mean" | "min" | "max" | "prod" | "std" | "argmax" | "argmin" | "any" | "all" | "norm"
-        | "normalize"
-            if !has_axes => {}
-        "add" | "subtract" | "multiply" | "divide" | "maximum" | "minimum" | "power" | "abs" | "sqrt" | "exp"
-        | "log" | "round" | "clip" | "greater" | "less" | "eq" | "ne" | "isnan" | "where" | "cast" | "fill_null"
-        | "sum_agg" | "mean_agg" | "min_agg" | "max_agg" | "std_agg"
-            if are_alike => {}
+    match spec.shape_use {
+        ShapeUse::None => return Ok(result),
+        ShapeUse::OnlyForAxes if !has_axes => {}
+        ShapeUse::OnlyToBroadcast if are_alike => {}
         _ => {
+            let function = spec.name();
             return plan_err!(
                 "{function}: the fixed-size list has no shape, which this DataFusion may have dropped; give it one \
                  with tensor_reshape, as in tensor_reshape(t, -1) for a vector"
@@ -86,11 +81,10 @@ fn is_bare(field: &Field) -> bool {
 }
 
 /// A constant arrives repeated for each row, and only the name that DataFusion gives to literals tells it apart.
-fn received_argument(field: FieldRef, array: ArrayRef) -> Argument {
+fn received_argument(field: FieldRef, array: ArrayRef) -> (Argument, ArrayRef) {
     let all_but_one = |first| array.slice(first, array.len() - 1).to_data();
-    let is_constant = field.name() == "lit" && all_but_one(0) == all_but_one(1);
-    let array = if is_constant { array.slice(0, 1) } else { array };
-    Argument { is_bare: is_constant && is_bare(&field), field, array, is_constant }
+    let constant = (field.name() == "lit" && all_but_one(0) == all_but_one(1)).then(|| array.slice(0, 1));
+    (Argument::new(field.clone(), constant.clone(), is_bare(&field)), constant.unwrap_or(array))
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -115,10 +109,9 @@ impl ScalarUDFImpl for ForeignScalar {
 
     fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
         let given = args.arg_fields.iter().zip(args.scalar_arguments);
-        let arguments = given.map(|(field, literal)| planned_argument(field, *literal, is_bare(field)));
-        let result =
-            standard(&self.0.run(arguments.collect::<Result<_>>()?, None).map_err(crate::Error::without_row)?.0)?;
-        knowing_no_more(self.name(), args.arg_fields, result)
+        let arguments = given.map(|(field, literal)| argument(field, *literal, is_bare(field)));
+        let result = standard(&self.0.spec().bind(&arguments.collect::<Result<Vec<_>>>()?)?.field)?;
+        knowing_no_more(self.0.spec(), args.arg_fields, result)
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
@@ -128,8 +121,8 @@ impl ScalarUDFImpl for ForeignScalar {
         }
         let given = args.args.into_iter().zip(args.arg_fields);
         let arguments = given.map(|(value, field)| Ok(received_argument(field, value.into_array(rows)?)));
-        let called = self.0.run(arguments.collect::<Result<_>>()?, Some(rows));
-        let result = untagged(&called.map_err(|error| locate(error, rows))?.1)?;
+        let (arguments, arrays): (Vec<_>, Vec<_>) = arguments.collect::<Result<_>>()?;
+        let result = untagged(&self.0.bound(arguments)?.run(&arrays).map_err(|error| error.in_batch_of(rows))?)?;
         if result.data_type() != planned {
             let (name, found) = (self.name(), result.data_type());
             return exec_err!(
@@ -144,7 +137,7 @@ impl ScalarUDFImpl for ForeignScalar {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct ForeignAggregate(Arc<AggregateUDF>);
+struct ForeignAggregate(TensorAggregate);
 
 /// A foreign expression cannot be downcast, but a constant one gives its value without any columns.
 fn as_literal(expr: &Arc<dyn PhysicalExpr>, schema: &Schema) -> Arc<dyn PhysicalExpr> {
@@ -172,7 +165,7 @@ impl AggregateUDFImpl for ForeignAggregate {
     }
 
     fn return_field(&self, fields: &[FieldRef]) -> Result<FieldRef> {
-        knowing_no_more(self.name(), fields, standard(&*self.0.return_field(fields)?)?)
+        knowing_no_more(self.0.spec(), fields, standard(&*self.0.return_field(fields)?)?)
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> Result<Vec<FieldRef>> {

@@ -1,34 +1,34 @@
 //! The one adapter from the function table to DataFusion's scalar functions.
 
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use arrow::array::{ArrayRef, new_empty_array};
-use arrow::datatypes::{DataType, Field, FieldRef};
+use arrow::array::ArrayRef;
+use arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::{ScalarValue, internal_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::{
-    ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+    ColumnarValue, Documentation, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
 };
 
+use super::described::Described;
 use super::witness::with_witness;
-use crate::functions::{Argument, Call, FunctionSpec, Prepared};
+use crate::functions::{Argument, Call, FunctionSpec};
 use crate::limits::expanding_at_most;
-use crate::sql::errors::traced;
 use crate::sql::memory::Bounds;
 
 #[derive(Debug)]
 pub(crate) struct TensorFunction {
-    pub spec: &'static FunctionSpec,
+    described: Described,
     /// Which arguments were literals in the query's text. Until that is settled, any literal counts.
     pub bare: Option<Vec<bool>>,
-    signature: Signature,
-    prepared: Prepared,
+    /// The last call that ran. All batches of a query have the same arguments.
+    bound: Mutex<Option<(Vec<Argument>, Arc<Call>)>>,
 }
 
 impl PartialEq for TensorFunction {
     fn eq(&self, other: &Self) -> bool {
-        (self.spec.name(), &self.bare) == (other.spec.name(), &other.bare)
+        (&self.described, &self.bare) == (&other.described, &other.bare)
     }
 }
 
@@ -36,22 +36,30 @@ impl Eq for TensorFunction {}
 
 impl Hash for TensorFunction {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.spec.name(), &self.bare).hash(state);
+        (&self.described, &self.bare).hash(state);
     }
 }
 
 impl TensorFunction {
     pub(crate) fn new(spec: &'static FunctionSpec, bare: Option<Vec<bool>>) -> Self {
-        Self { spec, bare, signature: Signature::user_defined(Volatility::Immutable), prepared: Prepared::default() }
+        Self { described: Described::new(spec), bare, bound: Mutex::default() }
     }
 
     pub(crate) fn udf(spec: &'static FunctionSpec, bare: Option<Vec<bool>>) -> Arc<ScalarUDF> {
         Arc::new(Self::new(spec, bare).into())
     }
 
-    /// Without `rows`, the call is only being planned.
-    pub(crate) fn run(&self, arguments: Vec<Argument>, rows: Option<usize>) -> crate::Result<(Field, ArrayRef)> {
-        self.spec.call(&Call { arguments, rows, prepared: &self.prepared })
+    pub(crate) fn spec(&self) -> &'static FunctionSpec {
+        self.described.spec
+    }
+
+    pub(super) fn bound(&self, arguments: Vec<Argument>) -> crate::Result<Arc<Call>> {
+        let mut last = self.bound.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, call)) = last.as_ref().filter(|last| last.0 == arguments) {
+            return Ok(call.clone());
+        }
+        let call = Arc::new(self.spec().bind(&arguments)?);
+        Ok(last.insert((arguments, call)).1.clone())
     }
 
     fn is_bare(&self, position: usize) -> bool {
@@ -59,28 +67,34 @@ impl TensorFunction {
     }
 }
 
-/// An argument as planning sees it: a literal's value, or no rows.
-pub(crate) fn planned_argument(field: &FieldRef, literal: Option<&ScalarValue>, is_bare: bool) -> Result<Argument> {
-    let array = literal.map_or_else(|| Ok(new_empty_array(field.data_type())), ScalarValue::to_array)?;
-    Ok(Argument { field: field.clone(), array, is_constant: literal.is_some(), is_bare: is_bare && literal.is_some() })
+pub(super) fn argument(field: &FieldRef, constant: Option<&ScalarValue>, is_bare: bool) -> Result<Argument> {
+    Ok(Argument::new(field.clone(), constant.map(ScalarValue::to_array).transpose()?, is_bare))
 }
 
-/// The arguments that are not constants.
-pub(crate) fn columns_of(arguments: &[ColumnarValue]) -> Vec<ArrayRef> {
-    let column = |argument: &ColumnarValue| match argument {
-        ColumnarValue::Array(column) => Some(column.clone()),
-        ColumnarValue::Scalar(_) => None,
-    };
-    arguments.iter().filter_map(column).collect()
+pub(super) fn as_constant(value: &ColumnarValue) -> Option<&ScalarValue> {
+    if let ColumnarValue::Scalar(constant) = value { Some(constant) } else { None }
+}
+
+/// The outcome of a function of `values`, which is a constant if they all are. The row of an error is one of a batch.
+pub(super) fn answer(outcome: crate::Result<ArrayRef>, values: &[ColumnarValue], rows: usize) -> Result<ColumnarValue> {
+    Ok(if values.iter().all(|value| as_constant(value).is_some()) {
+        ColumnarValue::Scalar(ScalarValue::try_from_array(&outcome.map_err(crate::Error::without_row)?, 0)?)
+    } else {
+        ColumnarValue::Array(outcome.map_err(|error| error.in_batch_of(rows))?)
+    })
 }
 
 impl ScalarUDFImpl for TensorFunction {
     fn name(&self) -> &str {
-        self.spec.name()
+        self.spec().name()
     }
 
     fn signature(&self) -> &Signature {
-        &self.signature
+        &self.described.signature
+    }
+
+    fn documentation(&self) -> Option<&Documentation> {
+        Some(self.described.documentation())
     }
 
     fn coerce_types(&self, arguments: &[DataType]) -> Result<Vec<DataType>> {
@@ -93,36 +107,24 @@ impl ScalarUDFImpl for TensorFunction {
 
     fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
         let given = args.arg_fields.iter().zip(args.scalar_arguments).enumerate();
-        let arguments =
-            given.map(|(position, (field, literal))| planned_argument(field, *literal, self.is_bare(position)));
-        let (field, _) = self.run(arguments.collect::<Result<_>>()?, None).map_err(crate::Error::without_row)?;
+        let arguments = given.map(|(position, (field, literal))| argument(field, *literal, self.is_bare(position)));
+        let field = self.spec().bind(&arguments.collect::<Result<Vec<_>>>()?)?.field;
         Ok(Arc::new(if self.bare.is_none() { with_witness(field, args.arg_fields) } else { field }))
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let columns = columns_of(&args.args);
-        let only_constants = columns.is_empty();
-        let rows = if only_constants { 1 } else { args.number_rows };
-        let argument = |(position, (value, field)): (usize, (ColumnarValue, FieldRef))| match value {
-            ColumnarValue::Scalar(constant) => planned_argument(&field, Some(&constant), self.is_bare(position)),
-            ColumnarValue::Array(array) => Ok(Argument { field, array, is_constant: false, is_bare: false }),
-        };
-        let arguments = args.args.into_iter().zip(args.arg_fields).enumerate().map(argument).collect::<Result<_>>()?;
-        let bytes = args.config_options.extensions.get::<Bounds>().map_or(usize::MAX, |bounds| bounds.call_bytes);
-        let result =
-            traced(expanding_at_most(bytes, || self.run(arguments, Some(rows))).map(|(_, result)| result), &columns)?;
-        if result.data_type() != args.return_field.data_type() {
-            return internal_err!(
-                "{} was planned as {} but gave {}",
-                self.name(),
-                args.return_field.data_type(),
-                result.data_type()
-            );
+        let arrays = args.args.iter().map(|value| value.to_array(1)).collect::<Result<Vec<_>>>()?;
+        let arguments = args.args.iter().zip(&arrays).zip(args.arg_fields).enumerate().map(
+            |(position, ((value, array), field))| {
+                Argument::new(field, as_constant(value).map(|_| array.clone()), self.is_bare(position))
+            },
+        );
+        let call = self.bound(arguments.collect())?;
+        let (planned, bound) = (args.return_field.data_type(), call.field.data_type());
+        if planned != bound {
+            return internal_err!("{} was planned as {planned} but gives {bound}", self.name());
         }
-        Ok(if only_constants {
-            ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?)
-        } else {
-            ColumnarValue::Array(result)
-        })
+        let bytes = args.config_options.extensions.get::<Bounds>().map_or(usize::MAX, |bounds| bounds.call_bytes);
+        answer(expanding_at_most(bytes, || call.run(&arrays)), &args.args, args.number_rows)
     }
 }

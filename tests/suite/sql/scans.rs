@@ -198,3 +198,71 @@ fn a_large_constant_stays_out_of_the_plan_text() {
     let text = tensorcol::datafusion::physical_plan::displayable(plan.as_ref()).indent(false).to_string();
     assert!(text.contains("<constant>") && !text.contains("987654"), "{text}");
 }
+
+/// The line of the scan in the physical plan.
+fn scan_line(session: &Session, query: &str) -> String {
+    let explained = session.query(query);
+    let plans = explained.column(1).as_string::<i32>();
+    plans.iter().flatten().flat_map(str::lines).find(|line| line.contains("DataSourceExec")).unwrap().into()
+}
+
+#[test]
+fn explain_shows_files_columns_filters_and_what_was_pruned() {
+    let folder = tempfile::tempdir().unwrap();
+    for key in 0..3 {
+        let inside = folder.path().join(format!("key={key}"));
+        std::fs::create_dir(&inside).unwrap();
+        write_stock(&inside.join("rows.parquet"), &numbered(key * 1000..key * 1000 + 1000), 250);
+    }
+    let session = with_view(2, folder.path());
+    let query = "SELECT t FROM v WHERE key = 1 AND id >= 1750";
+    let shown = scan_line(&session, &format!("EXPLAIN {query}"));
+    let parts =
+        ["key=1/rows.parquet\"]", "filters=[key = Int64(1), id >= Int64(1750)]", "rows=250", "columns=[id, t, key]"];
+    assert!(parts.iter().all(|part| shown.contains(part)), "{shown}");
+    let measured = scan_line(&session, &format!("EXPLAIN ANALYZE {query}"));
+    let parts = [
+        "output_rows=250",
+        "output_bytes=",
+        "elapsed_compute=",
+        "files_pruned=3 total → 1 matched",
+        "row_groups_pruned=12 total → 1 matched",
+    ];
+    assert!(parts.iter().all(|part| measured.contains(part)), "{measured}");
+
+    let progress = sql::progress(&session.context).unwrap();
+    for (filter, ids, read) in [
+        ("key = 2", Vec::from_iter(2000..3000), 1000),
+        ("key % 2 = 0 AND id < 10", Vec::from_iter(0..10), 50),
+        ("key = 0 OR id >= 2750", Vec::from_iter((0..1000).chain(2750..3000)), 1250),
+        ("key IS NULL", Vec::new(), 0),
+    ] {
+        progress.reset();
+        assert_eq!(
+            (integers(&session, &format!("SELECT id FROM v WHERE {filter}")), progress.rows_read()),
+            (ids, read),
+            "{filter}"
+        );
+    }
+
+    let shuffled = session.query("EXPLAIN ANALYZE SELECT id FROM shuffled('v', 1)");
+    let lines = shuffled.column(1).as_string::<i32>().value(0).lines();
+    let ours: Vec<_> = lines.filter(|line| line.contains("Arrange") || line.contains("Scatter")).collect();
+    assert!(
+        ours.len() == 2
+            && ours.iter().all(|line| line.contains("output_rows=3.00 K") && line.contains("time_with_inputs=")),
+        "{ours:?}"
+    );
+}
+
+#[test]
+fn the_optimizer_learns_the_bounds_of_integers() {
+    let folder = numbered_files();
+    let session = with_view(2, folder.path());
+    session.query("SET datafusion.explain.show_statistics = true");
+    let shown = scan_line(&session, "EXPLAIN SELECT id FROM v");
+    assert!(
+        shown.contains("Rows=Exact(6000)") && shown.contains("Min=Inexact(Int64(0)) Max=Inexact(Int64(5999))"),
+        "{shown}"
+    );
+}

@@ -1,28 +1,42 @@
 //! The scan over files of any format.
 
-pub(crate) mod pruning;
+mod key_filters;
+mod parts;
+mod pruning;
+mod reader;
+mod source;
+mod statistics;
 
+use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
-use datafusion::common::Statistics;
-use datafusion::common::stats::Precision;
-use datafusion::error::Result;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_plan::statistics::{StatisticsArgs, StatisticsContext};
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::common::ColumnStatistics;
+use datafusion::execution::TaskContext;
+pub(crate) use parts::choose_parts;
+pub(crate) use reader::LastBatch;
 use serde::{Deserialize, Serialize};
+pub(crate) use statistics::column_statistics;
 
-use super::operator::{Operator, Plan, Stage};
-use crate::io::batches::source::Batches;
 use crate::io::{ReadOptions, Table};
-use crate::sql::errors::note_scanned;
-use crate::sql::progress::Progress;
 use crate::sql::stores::stores_of;
-use crate::types::field::Form;
+
+/// How many of something there are, and how many of them the filters rule out.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Pruned {
+    total: usize,
+    pruned: usize,
+}
+
+/// What the filters of a scan spare it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Pruning {
+    filters: Vec<String>,
+    files: Pruned,
+    row_groups: Pruned,
+    rows: Pruned,
+}
 
 /// Some rows of one file, or all of them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,6 +57,10 @@ pub(crate) struct Scan {
     pub partitions: usize,
     pub rows: Option<usize>,
     pub row_bytes: usize,
+    pub pruning: Pruning,
+    /// One for each column, or none once the plan has travelled.
+    #[serde(skip)]
+    pub statistics: Arc<Vec<ColumnStatistics>>,
     /// Opened again after the plan has travelled.
     #[serde(skip)]
     pub table: OnceLock<Arc<Table>>,
@@ -108,92 +126,24 @@ impl Scan {
     }
 }
 
-impl Stage for Scan {
-    const NAME: &'static str = "TensorScanExec";
-
-    fn partitions(&self, _: &[Plan]) -> usize {
-        self.partitions
-    }
-
-    fn statistics(&self, schema: &SchemaRef) -> Statistics {
-        let unknown = Statistics::new_unknown(schema);
-        let Some(rows) = self.rows else { return unknown };
-        unknown
-            .with_num_rows(Precision::Exact(rows))
-            .with_total_byte_size(Precision::Inexact(rows.saturating_mul(self.row_bytes)))
-    }
-
-    fn describe(&self) -> String {
-        let rows = self.rows.map_or("unknown".into(), |rows| rows.to_string());
-        format!("paths={:?}, columns={:?}, rows={rows}, partitions={}", self.paths, self.columns, self.partitions)
-    }
-
-    fn execute(
-        operator: &Operator<Self>,
-        partition: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream> {
-        let (scan, config) = (&operator.stage, context.session_config());
-        let reader = Reader {
-            table: scan.table(&context)?,
-            columns: scan.columns.clone(),
-            parts: scan.shares(partition..partition + 1).concat().into_iter(),
-            batches: Box::new(std::iter::empty()),
-            rest: None,
-            next_row: None,
-            batch_rows: config.batch_size(),
-            progress: config.get_extension(),
+impl fmt::Display for Scan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN_FILES: usize = 3;
+        let mut read: Vec<_> = self.parts.iter().map(|part| part.file).collect();
+        read.dedup();
+        let mut files: Vec<_> = match self.table.get() {
+            Some(table) => read.iter().map(|&file| table.files()[file].input_file.path()).collect(),
+            None => self.paths.iter().map(PathBuf::as_path).collect(),
         };
-        Ok(Box::pin(RecordBatchStreamAdapter::new(operator.output_schema(), futures::stream::iter(reader))))
-    }
-}
-
-/// Reads on the thread that asks, so that a batch is still in cache for the operators above.
-struct Reader {
-    table: Arc<Table>,
-    columns: Vec<usize>,
-    parts: std::vec::IntoIter<Part>,
-    batches: Batches,
-    rest: Option<RecordBatch>,
-    next_row: Option<usize>,
-    batch_rows: usize,
-    progress: Option<Arc<Progress>>,
-}
-
-impl Reader {
-    fn read(&mut self) -> crate::Result<Option<RecordBatch>> {
-        let whole = loop {
-            if let Some(batch) = self.rest.take().map(Ok).or_else(|| self.batches.next()) {
-                break batch?;
-            }
-            let Some(part) = self.parts.next() else { return Ok(None) };
-            (self.batches, self.next_row) =
-                (self.table.read_part(part.file, &self.columns, part.rows, Form::Tagged)?, part.first_row);
-        };
-        let rows = whole.num_rows().min(self.batch_rows);
-        self.rest = (rows < whole.num_rows()).then(|| whole.slice(rows, whole.num_rows() - rows));
-        let batch = if self.rest.is_some() { whole.slice(0, rows) } else { whole };
-        if let Some(first) = &mut self.next_row {
-            note_scanned(*first, batch.columns());
-            *first += rows;
+        let more = files.drain(files.len().min(SHOWN_FILES)..).len();
+        write!(f, "files={files:?}")?;
+        if more > 0 {
+            write!(f, " and {more} more")?;
         }
-        self.progress.iter().for_each(|progress| progress.advance(rows));
-        Ok(Some(batch))
-    }
-}
-
-impl Iterator for Reader {
-    type Item = Result<RecordBatch>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.read().map_err(Into::into).transpose()
-    }
-}
-
-/// The number of rows that a plan will give, if that is certain.
-pub(crate) fn exact_rows(plan: &Plan) -> Option<usize> {
-    match StatisticsContext::new().compute(plan.as_ref(), &StatisticsArgs::new()).ok()?.num_rows {
-        Precision::Exact(rows) => Some(rows),
-        _ => None,
+        if !self.pruning.filters.is_empty() {
+            write!(f, ", filters=[{}]", self.pruning.filters.join(", "))?;
+        }
+        self.rows.map_or(Ok(()), |rows| write!(f, ", rows={rows}"))?;
+        write!(f, ", partitions={}", self.partitions)
     }
 }

@@ -80,6 +80,12 @@ fn trust(file: Footer, table: &Schema, name: &str) -> Trust {
     chunks.fold(best, |least, trust| if trust < least { trust } else { least })
 }
 
+/// The leaf of a column whose statistics say all that they seem to.
+pub(super) fn trusted_leaf(file: Footer, table: &Schema, name: &str) -> Option<usize> {
+    let column = file.schema.index_of(name).ok().filter(|_| trust(file, table, name) == Trust::Fully)?;
+    Some(first_leaf(file, column))
+}
+
 /// DataFusion casts the bounds as it would the values, also where that changes their order.
 fn keeps_order(filter: &Expr, schema: &DFSchema) -> bool {
     let reorders = |expr: &Expr| match expr {
@@ -121,7 +127,7 @@ fn ignores_the_unseen(filter: &Expr, file: Footer, name: &str, session: &dyn Ses
 }
 
 /// Ascending ranges that hold every row for which all `filters` can be true, unless the statistics are of no use.
-pub(crate) fn surviving_rows(
+pub(super) fn surviving_rows(
     file: Footer,
     table: &Schema,
     filters: &[Expr],
