@@ -49,6 +49,7 @@ SAVED = {
     "no last line end": PLAIN.strip(),
     "semicolons": rewritten(";"),
     "German": rewritten(";").replace("1.5", "1,5").replace("1200.25", "1.200,25"),
+    "French": rewritten(";").replace("1.5", "1,5").replace("1200.25", "1\u202f200,25"),
     "tabs": rewritten("\t"),
     "bars": rewritten("|"),
     "named delimiter": "sep=;\n" + rewritten(";"),
@@ -79,6 +80,7 @@ def test_a_file_as_it_was_saved_reads_as_the_clean_one(cli, form):
         ("d,n\n01/02/2024,1\n", ["01/02/2024", "date_format"], "date_format=%d/%m/%Y", [(dt.date(2024, 2, 1), 1)]),
         ("a\tb\n1,5\t2\n", ['"1,5"', "decimal"], 'decimal=","', [(1.5, 2)]),
         ("a\tb\n1,5\t2\n", ['"1,5"', "decimal"], "decimal=.", [("1,5", 2)]),
+        ("a;b\n1.250;2\n", ['"1.250"', "decimal"], 'decimal=","', [(1250, 2)]),
         ("1,2.5\n3,4.5\n", ["line 1", "has_header"], "has_header=false", [(1, 2.5), (3, 4.5)]),
         ("People\nname,city\nAnn,Rome\n", ["line 2", "skip=1"], "skip=1", [("Ann", "Rome")]),
         ("tags\na;b\nc;d\n", ["skip=0"], "skip=0", [("a;b",), ("c;d",)]),
@@ -113,6 +115,8 @@ def test_another_encoding_is_named(cli, encoding):
         ("-inf", pa.float64(), -np.inf),
         ("18446744073709551615", pa.uint64(), 2**64 - 1),
         ("18446744073709551616", pa.string(), str(2**64)),
+        ("\u221212", pa.int64(), -12),
+        ("192.168.100.200", pa.string(), "192.168.100.200"),
         (" 12 ", pa.int64(), 12),
         ("x", pa.string(), "x"),
     ],
@@ -123,6 +127,41 @@ def test_the_type_comes_from_the_whole_table(cli, last, kind, value):
     Path("t/b.tsv").write_text("y\tx\n" + "0\t1\n" * 100_000 + f"0\t{last}\n")
     found = cli.table("t")
     assert (found["x"].type, found["x"][-1].as_py(), set(found["y"].to_pylist())) == (kind, value, {0})
+
+
+def test_each_dialect_has_its_own_decimal_sign(cli):
+    Path("t").mkdir()
+    Path("t/a.csv").write_text("x,y,z\n1.250,1.5,3\n")
+    Path("t/b.csv").write_text("x;y;z\n2,5;2,5;0,5\n")
+    assert cli.table("t").to_pydict() == {"x": [1.25, 2.5], "y": [1.5, 2.5], "z": [3.0, 0.5]}
+    Path("a.csv").write_text('x,y\n"1,5",2\n')
+    assert cli.table("a.csv", 'decimal=","').to_pydict() == {"x": [1.5], "y": [2]}
+
+
+def test_text_that_looks_like_numbers_or_formulas_comes_back(cli):
+    cli.ok("sql", "COPY (SELECT '1.10' AS a, '' AS b) TO 'a.csv'")
+    assert cli.table("a.csv").to_pydict() == {"a": ["1.10"], "b": [""]}
+    Path("t").mkdir()
+    Path("t/theirs.csv").write_text("a,b\n'=x,0\n")
+    create = "CREATE EXTERNAL TABLE t (a VARCHAR, b INT) STORED AS CSV LOCATION 't/'; "
+    assert cli.rows(create + "FROM t") == [("'=x", 0)]
+    Path("t/theirs.csv").unlink()
+    cli.ok("sql", create + "INSERT INTO t VALUES ('=x', 1), (chr(39) || '=y', 2)")
+    assert cli.rows(create + "FROM t") == [("=x", 1), ("'=y", 2)]
+
+
+def test_names_by_position_need_one_header(cli):
+    Path("t").mkdir()
+    Path("t/a.csv").write_text("x,y\n1,2\n")
+    Path("t/b.csv").write_text("y,x\n2,1\n")
+    create = "CREATE EXTERNAL TABLE t (p INT, q INT) STORED AS CSV LOCATION 't/'; FROM t"
+    cli.refused("sql", create, saying=["a.csv", "b.csv", "header"])
+
+
+def test_a_partition_key_may_be_quoted(cli):
+    cli.ok("sql", """COPY (SELECT 1 AS a, 2024 AS "Year") TO 't/' STORED AS CSV PARTITIONED BY ("Year")""")
+    create = """CREATE EXTERNAL TABLE t STORED AS CSV PARTITIONED BY ("Year") LOCATION 't/'; FROM t"""
+    assert Path("t/Year=2024").is_dir() and cli.rows(create) == [(1, 2024)]
 
 
 def test_timestamps_keep_their_instants(cli):

@@ -14,7 +14,7 @@ use datafusion::logical_expr::dml::InsertOp;
 use datafusion::logical_expr::{CreateExternalTable, Expr};
 
 use super::file_table::FileTable;
-use super::settings::Settings;
+use super::settings::{Settings, unquoted};
 use crate::io::producers::Declared;
 use crate::io::{Format, ReadOptions, Table, WriteOptions, names_folder};
 use crate::sql::exec::operator::{Operator, Plan};
@@ -50,9 +50,14 @@ impl ExternalTables {
         if format == Format::JsonLines {
             settings.suggest("missing", "null");
         }
-        let mut options = settings.for_reading(format, ReadOptions::default().with_stores(stores.clone()));
+        let write = settings.for_inserting(format, WriteOptions::default().with_stores(stores.clone()));
+        if matches!(format, Format::Csv | Format::Tsv) {
+            // What INSERT was given must come back.
+            settings.suggest("escape_formulas", "parts");
+        }
+        let mut options = settings.for_reading(format, ReadOptions::default().with_stores(stores));
         let paths: Vec<PathBuf> = command.locations.iter().map(|location| path_of(location).into()).collect();
-        let (columns, mut keys) = (command.schema.fields(), command.table_partition_cols.clone());
+        let (columns, mut keys) = (command.schema.fields(), unquoted(&command.table_partition_cols));
         options.declared = (!columns.is_empty()).then(|| Declared::new(columns, keys.clone(), true)).transpose()?;
         let mut table = Table::open(&paths, &options)?;
         if keys.is_empty() {
@@ -63,7 +68,6 @@ impl ExternalTables {
             table = table.with_nullable_columns();
             options.declared = Some(Declared::new(table.schema().fields(), keys.clone(), false)?);
         }
-        let write = settings.for_inserting(format, WriteOptions::default().with_stores(stores));
         let external =
             External { write, keys, definition: command.definition.clone(), defaults: command.column_defaults.clone() };
         Ok(Arc::new(FileTable::new(table, paths, options, Some(external))))

@@ -171,3 +171,10 @@ impl Settings {
         read.fold(options.with("format", format), |options, (name, value)| options.with(name, value))
     }
 }
+
+/// The keys of PARTITIONED BY, on which DataFusion leaves the quotes.
+pub(crate) fn unquoted(keys: &[String]) -> Vec<String> {
+    let inside =
+        |key: &str, quote: &str| Some(key.strip_prefix(quote)?.strip_suffix(quote)?.replace(&quote.repeat(2), quote));
+    keys.iter().map(|key| ["\"", "`", "'"].iter().find_map(|quote| inside(key, quote)).unwrap_or(key.clone())).collect()
+}

@@ -10,7 +10,7 @@ use arrow::datatypes::{DataType, Date32Type, Field, Fields, Schema, SchemaRef, T
 
 use super::dialect::{Dialect, Settings};
 use super::is_formula;
-use super::kinds::{Kind, is_missing, moment};
+use super::kinds::{Kind, is_missing, moment, without_typesetting};
 use super::records::{Cell, Records};
 use super::survey::{Role, Survey};
 use crate::Result;
@@ -97,7 +97,7 @@ impl Columns {
 
     fn finish(&self, array: ArrayRef, kind: &Kind) -> Result<ArrayRef> {
         match kind {
-            Kind::Text if self.settings.escape_formulas => {
+            Kind::Text if self.dialect.has_escaped_formulas => {
                 Ok(Arc::new(array.as_string::<i32>().iter().map(|text| text.map(unescaped)).collect::<StringArray>()))
             }
             _ if kind.is_plain() => Ok(array),
@@ -151,14 +151,16 @@ fn convert(texts: &StringArray, kind: &Kind) -> Result<ArrayRef> {
     match kind {
         Kind::Text | Kind::Doubtful(_) => Ok(Arc::new(texts.clone())),
         Kind::Boolean { .. } => each::<_, BooleanArray>(texts, |text| Some(text.eq_ignore_ascii_case("true"))),
-        Kind::Integer { is_signed: true, .. } => each::<i64, Int64Array>(texts, |text| text.parse().ok()),
-        Kind::Integer { .. } => each::<u64, UInt64Array>(texts, |text| text.parse().ok()),
-        Kind::Float { has_decimal_comma: true, .. } => {
-            each::<f64, Float64Array>(texts, |text| text.replace('.', "").replace(',', ".").parse().ok())
+        Kind::Integer { is_signed: true, .. } => {
+            each::<i64, Int64Array>(texts, |text| without_typesetting(text).parse().ok())
         }
-        Kind::Float { .. } => {
-            each::<f64, Float64Array>(texts, |text| text.parse().or_else(|_| text.replace(',', "").parse()).ok())
-        }
+        Kind::Integer { .. } => each::<u64, UInt64Array>(texts, |text| without_typesetting(text).parse().ok()),
+        Kind::Float { has_decimal_comma: true, .. } => each::<f64, Float64Array>(texts, |text| {
+            without_typesetting(text).replace('.', "").replace(',', ".").parse().ok()
+        }),
+        Kind::Float { .. } => each::<f64, Float64Array>(texts, |text| {
+            text.parse().or_else(|_| without_typesetting(text).replace(',', "").parse()).ok()
+        }),
         Kind::Moment { format, unit, .. } => {
             let count = |text: &str| {
                 let found = moment(text, format)?;

@@ -11,6 +11,7 @@ use crate::io::Format;
 use crate::io::formats::text::blocks::{BYTE_ORDER_MARK, Cutter, at_line, last_line_end, not_utf8};
 use crate::io::producers::Declared;
 use crate::io::storage::compression::TextFile;
+use crate::io::storage::staging::is_part;
 use crate::options::Options;
 
 const SAMPLE_BYTES: usize = 1 << 20;
@@ -22,6 +23,15 @@ words! {
         Error = "error",
         Skip = "skip",
         Keep = "keep",
+    }
+}
+
+words! {
+    /// The files in which `'` before a formula is taken for the writer's.
+    enum Escaped {
+        None = "false",
+        All = "true",
+        Parts = "parts",
     }
 }
 
@@ -40,7 +50,7 @@ pub(super) struct Settings {
     pub null_value: Option<String>,
     pub decimal: Option<u8>,
     pub date_format: Option<String>,
-    pub escape_formulas: bool,
+    escaped: Escaped,
 }
 
 impl Settings {
@@ -63,7 +73,7 @@ impl Settings {
             null_value: options.text("null_value").filter(|text| !text.is_empty()),
             decimal: sign(options, "decimal")?,
             date_format: options.text("date_format"),
-            escape_formulas: options.flag("escape_formulas")?,
+            escaped: options.value("escape_formulas")?.unwrap_or_default(),
         };
         ensure!(matches!(settings.decimal, None | Some(b'.' | b',')), Value, "expected decimal=\".\" or decimal=\",\"");
         ensure!(settings.delimiter != Some(settings.quote), Value, "the delimiter and the quote must differ");
@@ -79,6 +89,9 @@ impl Settings {
 pub(super) struct Dialect {
     pub syntax: Syntax,
     pub names: Vec<String>,
+    /// The header, if a declaration has replaced its names by position.
+    pub replaced: Option<Vec<String>>,
+    pub has_escaped_formulas: bool,
     /// The first byte after the header, and the lines before it.
     pub data_start: (u64, usize),
     pub is_header_quoted: bool,
@@ -221,10 +234,20 @@ impl Dialect {
         let Reading { mut syntax, rows, titles, is_doubtful } = Reading::choose(sample, settings, given, usual)?;
         let line_at = |at: usize| count_lines(&whole[..offset + at]);
         let has_crlf = memchr::memmem::find(&whole, b"\r\n").is_some();
+        let has_escaped_formulas =
+            settings.escaped == Escaped::All || settings.escaped == Escaped::Parts && is_part(path);
         let Some(first) = rows.get(titles) else {
             Records::new(sample.trim_ascii_start(), syntax).next(&mut Vec::new()).map_err(at_line(1))?;
             let data_start = (whole.len() as u64, count_lines(&whole));
-            return Ok(Self { syntax, names: Vec::new(), data_start, is_header_quoted: false, has_crlf });
+            return Ok(Self {
+                syntax,
+                names: Vec::new(),
+                replaced: None,
+                has_escaped_formulas,
+                data_start,
+                is_header_quoted: false,
+                has_crlf,
+            });
         };
         let skipped = line_at(first.start);
         ensure!(
@@ -253,14 +276,23 @@ impl Dialect {
             let text = Some(syntax.unquoted(*cell)).filter(|_| has_header && !cell.is_blank());
             let text = text.map(|text| if cell.is_quoted { text } else { text.trim().into() });
             let text =
-                text.map(|text| if settings.escape_formulas { super::decode::unescaped(&text).into() } else { text });
+                text.map(|text| if has_escaped_formulas { super::decode::unescaped(&text).into() } else { text });
             text.unwrap_or_else(|| format!("column_{}", place + 1))
         };
-        let names = as_declared(cells[..width].iter().enumerate().map(name).collect(), declared)
-            .map_err(at_line(skipped + 1))?;
+        let header: Vec<_> = cells[..width].iter().enumerate().map(name).collect();
+        let names = as_declared(header.clone(), declared).map_err(at_line(skipped + 1))?;
+        let replaced = (names != header).then(|| header.iter().map(|name| name.to_lowercase()).collect());
         let start = if has_header { first.end } else { 0 };
         let data_start = ((offset + start) as u64, line_at(start));
-        Ok(Self { syntax, names, data_start, is_header_quoted: cells.iter().all(|cell| cell.is_quoted), has_crlf })
+        Ok(Self {
+            syntax,
+            names,
+            replaced,
+            has_escaped_formulas,
+            data_start,
+            is_header_quoted: cells.iter().all(|cell| cell.is_quoted),
+            has_crlf,
+        })
     }
 }
 

@@ -1,5 +1,7 @@
 //! The type of a column, from the ways in which all of its values can be read.
 
+use std::borrow::Cow;
+
 use arrow::array::types::Date32Type;
 use arrow::compute::kernels::cast_utils::{Parser, string_to_datetime};
 use arrow::datatypes::{DataType, TimeUnit};
@@ -95,6 +97,9 @@ impl Evidence {
         } else if let Some((readings, signs)) = plain_number(text).filter(|_| date_format.is_none()) {
             self.readings &= readings;
             self.signs |= signs | VALUE | unquoted;
+            if signs != 0 && self.example.is_empty() {
+                self.example = String::from_utf8_lossy(text).into();
+            }
         } else {
             self.add_unusual(str::from_utf8(text).unwrap_or("?"), unquoted, date_format);
         }
@@ -107,7 +112,8 @@ impl Evidence {
             let (readings, signs) = dates(text, self.readings, date_format);
             (readings != 0).then_some((readings, signs))
         };
-        let (readings, signs) = match dates().or_else(|| number(text)) {
+        let typeset = || number(&without_typesetting(text)).map(|(readings, signs)| (readings, signs | IRREGULAR));
+        let (readings, signs) = match dates().or_else(|| number(text)).or_else(typeset) {
             Some(found) => found,
             None if ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text)) => (BOOLEAN, 0),
             None if is_missing(text) => return self.signs |= IRREGULAR,
@@ -129,16 +135,20 @@ impl Evidence {
     }
 
     pub(super) fn is_typed(&self) -> bool {
-        self.readings != 0 && self.signs & VALUE != 0
+        self.readings != 0 && self.has_value()
+    }
+
+    pub(super) fn has_value(&self) -> bool {
+        self.signs & VALUE != 0
     }
 
     pub(super) fn has_unquoted(&self) -> bool {
         self.signs & UNQUOTED != 0
     }
 
-    /// For a file that quotes only what it means as text.
-    pub(super) fn heed_quotes(&mut self) {
-        if self.signs & (VALUE | UNQUOTED) == VALUE {
+    /// For a file that quotes only what it means as text, or what has a comma.
+    pub(super) fn heed_quotes(&mut self, is_decimal_given: bool) {
+        if self.signs & (VALUE | UNQUOTED) == VALUE && !(is_decimal_given && self.signs & HAS_COMMA != 0) {
             self.readings = 0;
         }
     }
@@ -153,9 +163,8 @@ impl Evidence {
             Kind::Doubtful(format!("{:?} could be {what}; give the option {advice}", self.example))
         };
         let readings = self.readings & context.readings;
-        if !has(VALUE) {
-            Kind::Text
-        } else if readings & BOOLEAN != 0 {
+        let either_sign = || doubt("a number with a decimal comma, or not", "decimal=\",\" or decimal=\".\"");
+        if readings & BOOLEAN != 0 {
             Kind::Boolean { is_plain }
         } else if readings & DATES != 0 && !(has(ZONED) && has(UNZONED)) {
             let format = match &context.date_format {
@@ -173,12 +182,17 @@ impl Evidence {
             Kind::Text
         } else if readings & COMMA != 0 && context.decimal == Some(b',') && has(HAS_POINT | HAS_COMMA) {
             Kind::Float { has_decimal_comma: true, is_plain: false }
+        } else if readings & COMMA != 0 && has(HAS_POINT) && context.has_semicolons && context.decimal.is_none() {
+            either_sign()
+        } else if readings & POINT == 0 && !has(HAS_COMMA) {
+            // Such as `192.168.100.200`.
+            Kind::Text
         } else if readings & COMMA == 0 || !has(HAS_COMMA) || readings & POINT != 0 && context.decimal == Some(b'.') {
             Kind::Float { has_decimal_comma: false, is_plain }
         } else if has(HAS_POINT) {
             Kind::Float { has_decimal_comma: true, is_plain: false }
         } else {
-            doubt("a number with a decimal comma, or not", "decimal=\",\" or decimal=\".\"")
+            either_sign()
         }
     }
 }
@@ -186,6 +200,7 @@ impl Evidence {
 /// What the options and the other columns say of a column that could be read in two ways.
 pub(super) struct Context {
     readings: u32,
+    has_semicolons: bool,
     decimal: Option<u8>,
     date_format: Option<String>,
 }
@@ -208,7 +223,12 @@ impl Context {
             Some(_) => !COMMA,
             None => u32::MAX,
         };
-        Self { readings, decimal: settings.decimal.or(found), date_format: settings.date_format.clone() }
+        Self {
+            readings,
+            has_semicolons,
+            decimal: settings.decimal.or(found),
+            date_format: settings.date_format.clone(),
+        }
     }
 }
 
@@ -296,6 +316,22 @@ fn plain_number(text: &[u8]) -> Option<(u32, u16)> {
         }
         _ => None,
     }
+}
+
+/// A number with `-` for a true minus sign, and without spaces between its thousands. Other text stays as it is.
+///
+/// Ordinary spaces count only before a fraction, since `123 456` may as well be a code.
+pub(super) fn without_typesetting(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() && !text.contains(' ') {
+        return text.into();
+    }
+    let (sign, unsigned) = text.strip_prefix(['-', '\u{2212}']).map_or(("", text), |rest| ("-", rest));
+    let (whole, fraction) = unsigned.split_at(unsigned.find(['.', ',']).unwrap_or(unsigned.len()));
+    let is_space =
+        |letter| matches!(letter, '\u{a0}' | '\u{2009}' | '\u{202f}') || letter == ' ' && !fraction.is_empty();
+    let groups: Vec<_> = whole.split(is_space).collect();
+    let is_grouped = groups.len() == 1 || groups[0].len() <= 3 && groups[1..].iter().all(|group| group.len() == 3);
+    if is_grouped { format!("{sign}{}{fraction}", groups.concat()).into() } else { text.into() }
 }
 
 /// `007` and `+4930123456` are text, since a number would not give them back.

@@ -7,9 +7,9 @@ mod dialect;
 mod kinds;
 mod records;
 mod survey;
+mod typing;
 pub(crate) mod write;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields, Schema};
@@ -24,8 +24,9 @@ use crate::io::storage::input_file::InputFile;
 use crate::options::Options;
 use decode::Columns;
 use dialect::Settings;
-use kinds::{Evidence, Kind};
+use kinds::Kind;
 use survey::Survey;
+use typing::Typing;
 pub(crate) use write::report_formulas;
 pub(super) use write::{Cells, Spelling};
 
@@ -40,21 +41,18 @@ pub(crate) fn open_all(
     let settings = Arc::new(attempt(files[0].path(), || Settings::read(format, declared.is_some(), options))?);
     let survey = |file: &InputFile| attempt(file.path(), || Survey::of(file, &settings, declared));
     let surveys = files.iter().map(survey).collect::<Result<Vec<_>>>()?;
-    let mut evidence: HashMap<String, Evidence> = HashMap::new();
-    for (name, found) in surveys.iter().flat_map(|survey| survey.dialect.names.iter().zip(&survey.evidence)) {
-        evidence.entry(name.clone()).or_default().merge(found);
-    }
-    let has_semicolons = surveys.iter().all(|survey| survey.dialect.syntax.delimiter == b';');
-    let context = kinds::Context::new(evidence.values(), has_semicolons, &settings);
+    check_positions(files, &surveys)?;
+    let typing = Typing::new(&surveys, &settings);
     let wanted = declared.map(Declared::fields).transpose()?.unwrap_or_default();
-    let kind_of = |name: &String| {
-        let found = evidence[name].kind(&context);
+    let kind_of = |name: &String, delimiter: u8| {
+        let found = typing.kind(name, delimiter);
         // A declared type is cast to from the text, unless ours has the same values.
         let wanted = wanted.iter().find(|field| field.name().eq_ignore_ascii_case(name));
         if wanted.is_none_or(|wanted| is_alike(&found.data_type(), wanted.data_type())) { found } else { Kind::Text }
     };
     let open = |survey: Survey| {
-        let kinds: Vec<_> = survey.dialect.names.iter().map(kind_of).collect();
+        let kinds: Vec<_> =
+            survey.dialect.names.iter().map(|name| kind_of(name, survey.dialect.syntax.delimiter)).collect();
         let fields: Fields = survey
             .dialect
             .names
@@ -67,6 +65,21 @@ pub(crate) fn open_all(
         Arc::new(BlockFile { text, blocks, schema: Arc::new(Schema::new(fields)), decoder }) as Arc<dyn Source>
     };
     Ok(surveys.into_iter().map(open).collect())
+}
+
+/// Columns that a declaration names by position must be the same ones in every file.
+fn check_positions(files: &[InputFile], surveys: &[Survey]) -> Result<()> {
+    let mut headers =
+        files.iter().zip(surveys).filter_map(|(file, survey)| Some((file, survey.dialect.replaced.as_ref()?)));
+    let Some((first, header)) = headers.next() else { return Ok(()) };
+    headers.find(|other| other.1 != header).map_or(Ok(()), |(file, own)| {
+        let first = first.path().display();
+        let error = error!(
+            Format,
+            "expected the header {header:?} of {first}, but found {own:?}; declare the columns by these names"
+        );
+        Err(error.in_place(file.path().display()))
+    })
 }
 
 fn is_alike(found: &DataType, wanted: &DataType) -> bool {
@@ -83,7 +96,9 @@ fn sign(options: &mut Options, name: &'static str) -> Result<Option<u8>> {
     match text.to_ascii_lowercase().as_bytes() {
         b"\\t" | b"tab" => Ok(Some(b'\t')),
         [sign] if !b"\r\n".contains(sign) && !sign.is_ascii_alphanumeric() => Ok(Some(*sign)),
-        _ => bail!(Value, "expected {name} to be one ASCII sign or tab, as in {name}=\";\", but got {text:?}"),
+        _ => {
+            bail!(Value, "expected {name} to be one ASCII sign or tab, in quotes as in {name}=\",\", but got {text:?}")
+        }
     }
 }
 

@@ -121,9 +121,8 @@ impl Survey {
         }
         found.sort_by_key(|found| found.0);
         // Some tools quote every cell, and then a quote says nothing.
-        let quotes_count =
-            evidence.iter().any(Evidence::has_unquoted) || evidence.len() == 1 && !dialect.is_header_quoted;
-        evidence.iter_mut().filter(|_| quotes_count).for_each(Evidence::heed_quotes);
+        let quotes_count = evidence.iter().any(Evidence::has_unquoted) || !dialect.is_header_quoted;
+        evidence.iter_mut().filter(|_| quotes_count).for_each(|column| column.heed_quotes(settings.decimal.is_some()));
         let survey =
             Self { text, dialect, evidence, blocks: Vec::new(), untidy: Vec::new(), with_empty_text: Vec::new() };
         survey.with_blocks(found.into_iter().map(|found| found.1), quotes_count)

@@ -23,6 +23,7 @@ use super::output_file::OutputFile;
 use super::unfinished::{Held, Undo, Unfinished};
 use crate::Result;
 use crate::io::guard::naming;
+pub(crate) use parts::is_part;
 pub(crate) use parts::{Mode, Parts};
 
 /// How long a commit waits for another in the same folder.

@@ -65,6 +65,11 @@ fn numbered(name: &str) -> Option<(&str, &str)> {
     Some(rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count())).filter(|found| found.0.len() >= DIGITS)
 }
 
+/// Whether a file is named as our parts are.
+pub(crate) fn is_part(path: &std::path::Path) -> bool {
+    path.file_name().and_then(|name| numbered(name.to_str()?)).is_some_and(|(_, rest)| rest.starts_with('.'))
+}
+
 /// The keys of folders such as `year=2024/day=7`, if all have one.
 fn keys_of(folder: &str) -> Option<Vec<&str>> {
     folder.split_terminator('/').map(|name| Some(name.split_once('=')?.0)).collect()
