@@ -87,7 +87,9 @@ class Generator:
             operator = "=" if value == self.total or self.rng.random() < 0.5 else self.rng.choice(COMPARISONS)
             conditions.append(f"{self.column([inner], 'kv')} {operator} {self.column(others, 'kv')}")
         where = f" WHERE {' AND '.join(conditions)}" if conditions else ""
-        return f"(SELECT {value([inner])} FROM {source}{where})"
+        having = f" HAVING {self.total([inner])} {self.rng.choice(COMPARISONS)} 1"
+        having = having if value == self.total and self.rng.random() < 0.3 else ""
+        return f"(SELECT {value([inner])} FROM {source}{where}{having})"
 
     def subquery_condition(self, scope, depth):
         def values(inner):
@@ -95,6 +97,7 @@ class Generator:
 
         operator, left, negation = self.rng.choice(COMPARISONS), self.integer(scope), self.pick("", "NOT ")
         return self.pick(
+            lambda: f"{negation}EXISTS (SELECT 1 FROM b p {self.pick('', 'FULL ')}JOIN a q USING (k) WHERE k > 2)",
             lambda: f"{left} {negation}IN {self.subquery(scope, depth, values)}",
             lambda: f"{left} {negation}IN {self.subquery(scope, depth, values)}",
             lambda: f"{negation}EXISTS {self.subquery(scope, depth, values)}",
@@ -110,7 +113,8 @@ class Generator:
             f"count(DISTINCT {value})",
             *(f"{name}({value})" for name in ["sum", "min", "max"]),
         )
-        return f"CAST({self.pick(call, call, f'coalesce({call}, 2)', f'{call} + 1')} AS BIGINT)"
+        outcome = self.pick(call, call, f"coalesce({call}, 2)", f"{call} + 1", f"CAST({call} IS NULL AS INT)")
+        return f"CAST({outcome} AS BIGINT)"
 
     def relation(self, depth, reuse=False):
         """An item of FROM and its name."""
@@ -164,12 +168,19 @@ class Generator:
 
     def by_name(self, depth):
         (text, first), kinds = self.relation(depth), ["RIGHT JOIN", "FULL JOIN"]
+        kinds = kinds if self.rng.random() < 0.6 else ["JOIN", "LEFT JOIN"]
         scope = [first]
         for _ in range(self.rng.choice([1, 1, 2])):
             other, name = self.relation(depth)
             text += f" {self.rng.choice(kinds)} {other} USING (k)"
             scope, kinds = [*scope, name], [*kinds, "JOIN", "LEFT JOIN"]
         return self.select(text + self.pick("", " WHERE k > 1", f" WHERE {first}.k IS NULL"), scope, k="k")
+
+    def lateral(self):
+        outer, name = self.relation(0)
+        inner = self.subquery([name], 0, self.pick(lambda: self.total, lambda: self.integer))
+        joined = self.pick(f", LATERAL {inner} AS side(n)", f" LEFT JOIN LATERAL {inner} AS side(n) ON true")
+        return self.select(outer + joined, [name], v="side.n")
 
     def rows(self, depth):
         """A query with the columns of a table."""
@@ -186,6 +197,7 @@ class Generator:
             lambda: self.select(source, scope, v=self.subquery(scope, 0, self.total)),
             lambda: self.grouped(source, scope),
             lambda: self.by_name(depth),
+            self.lateral,
             lambda: (
                 f"({self.select(source, scope, **constant)}) {operation} "
                 f"({self.select(*self.source(depth), **constant)})"

@@ -36,7 +36,9 @@ pub fn describe_error(error: &DataFusionError) -> String {
     // For `avg(image)` DataFusion lists every signature and asks for a bug report.
     let function = plain.split_once("' failed to match any signature").and_then(|(start, _)| start.rsplit_once('\''));
     let reason = function.map_or_else(|| plain.clone(), |(_, name)| format!("{name} does not take tensors"));
-    format!("{reason}\nTensors have functions of their own, such as tensor_mean_agg, and CAST changes their layout.")
+    format!(
+        "{reason}\nTensors have functions of their own, such as tensor_any, tensor_all and tensor_mean_agg, and CAST changes their layout."
+    )
 }
 
 fn is_unjoined_subquery(message: &str) -> bool {

@@ -41,7 +41,7 @@ impl Args {
         let mut args = Self { inputs: Vec::new(), constants: Vec::new() };
         for (param, place) in params.iter().zip(place(params, arguments)?) {
             if !param.kind.is_constant() {
-                for position in place {
+                for position in place.filter(|&position| !arguments[position].leaves_out(param)) {
                     args.inputs.push(Input::new(param, position, &arguments[position])?);
                 }
                 continue;

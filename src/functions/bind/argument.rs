@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow::array::{Array, ArrayRef};
+use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{DataType, FieldRef};
 
 use crate::functions::{Arity, Param, ParamKind};
@@ -30,6 +30,13 @@ impl Argument {
             matches!(data_type, DataType::List(item) if holds_numbers(item.data_type())) || data_type.is_numeric()
         }
         self.is_bare && holds_numbers(self.field.data_type()) && !is_declared(&self.field)
+    }
+
+    /// Empty bytes, which are the zero of their own type, stand for a filler that named arguments have skipped.
+    pub(super) fn leaves_out(&self, param: &Param) -> bool {
+        let bytes = self.constant.as_ref().and_then(|constant| constant.as_binary_opt::<i32>());
+        let is_empty = bytes.is_some_and(|bytes| bytes.is_valid(0) && bytes.value(0).is_empty());
+        param.kind == ParamKind::Filler && param.default.is_some() && is_empty
     }
 
     pub(super) fn is_text(&self) -> bool {

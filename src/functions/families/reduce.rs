@@ -21,7 +21,9 @@ const ALLCLOSE: &[Param] = &[
 
 pub(super) const COMPARE: &[FunctionSpec] = &[
     FunctionSpec::scalar("tensor_equal", EQUAL, equal)
-        .with_summary("Whether shapes and values are the same, across layouts and element types. `=` is the same.")
+        .with_summary(
+            "Whether shapes and values are the same, across layouts and element types. SQL's `=` is the same.",
+        )
         .with_example("tensor_equal(tensor('[0, 5]'), tensor_sparse([1], [5.0], 2))", "true"),
     FunctionSpec::scalar("tensor_identical", PAIR, |args| binary(args, verdict, compute::identical))
         .with_summary("Like `tensor_equal`, but element type, layout and stored entries must be the same too.")

@@ -123,6 +123,7 @@ fn guard_expr(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
 
 /// What can be seen only before type coercion, which takes the axes of tensors in a list for more levels of that list.
 pub(super) fn before_coercion(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    ordering::refuse(&expr, schema)?;
     let holds_fixed = |list: &Expr| list.get_type(schema).is_ok_and(|lists| has_fixed_inside(&lists));
     if let Expr::ScalarFunction(call) = &expr
         && call.name() == "array_concat"

@@ -15,7 +15,7 @@ use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
 use super::guard::branches::branches;
-use super::guard::inherited::with_merged_keys;
+use super::guard::inherited::{resolve_marked, with_merged_keys};
 use super::guard::promotion::fold_bare_numbers;
 use super::udf::call;
 use crate::TensorType;
@@ -51,6 +51,9 @@ fn checked_tensor(expr: &Expr, schema: &DFSchema) -> Result<bool> {
 
 impl ExprPlanner for TensorSyntax {
     fn plan_binary_op(&self, expr: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
+        if let Some(column) = resolve_marked(&expr, schema) {
+            return column.map(PlannerResult::Planned);
+        }
         let (left, right) = (with_merged_keys(expr.left, schema)?, with_merged_keys(expr.right, schema)?);
         let expr = RawBinaryExpr { left, right, ..expr };
         let name = match expr.op {

@@ -51,11 +51,12 @@ impl RelationPlanner for TensorSyntax {
             _ => {}
         }
         let is_bracketed_join = matches!(relation, TableFactor::NestedJoin { .. });
+        let alias = if let TableFactor::NestedJoin { alias, .. } = &mut relation { alias.take() } else { None };
         IS_HANDED_ON.set(true);
         let planned = context.plan(relation);
         IS_HANDED_ON.set(false);
-        let cured = cure_relation(planned?, is_bracketed_join)?;
-        Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(cured, None))))
+        let cured = cure_relation(planned?, is_bracketed_join, alias.is_some())?;
+        Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(cured, alias))))
     }
 }
 

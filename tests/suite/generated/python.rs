@@ -103,7 +103,7 @@ fn wrapper(spec: &FunctionSpec) -> String {
     let summary = wrapped(&format!("\"\"\"{}", spec.summary()), "    ");
     let params: String =
         spec.param_docs().iter().map(|(name, about)| wrapped(&format!("- `{name}`: {about}"), "    ")).collect();
-    let docs = format!("{summary}\n    In SQL: `{}`.\n\n{params}    \"\"\"", spec.signature());
+    let docs = format!("{summary}\n    In SQL: `{}`, with:\n\n{params}    \"\"\"", spec.signature());
     format!("\n\n{header}\n{docs}\n    return run({name:?}, {})\n", passed.join(", "))
 }
 

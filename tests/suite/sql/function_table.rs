@@ -73,6 +73,7 @@ fn arguments_may_be_named() {
     for (call, right) in [
         ("tensor_clip(t => [-1, 5], high => 1, low => 0)", "[0, 1]"),
         ("tensor_pad_to([1, 2, 3], 2, CUT_SIDE => 'left')", "[2, 3]"),
+        ("tensor_pad_to(['a'], 2, pad_side => 'left')", r#"["", "a"]"#),
         ("tensor_pad([1], 1, value => 7)", "[7, 1, 7]"),
         ("tensor_allclose([1.0], [1.5], atol => 1)", "true"),
         ("tensor_std([[1, 3], [2, 6]], axis => -1, keepdims => true, ddof => 0)", "[[1.0], [2.0]]"),
@@ -90,9 +91,12 @@ fn arguments_may_be_named() {
         ("tensor_clip([1], low => 0)", "expected tensor_clip(t, low, high)"),
         ("tensor_clip([1], high => 0)", "low is missing"),
         ("tensor_clip([1], t => [2])", "t is given twice"),
+        ("tensor_sum([1], axes => 0)", "expected t, axis, keepdims"),
+        ("tensor_sum([1], axis => 'keepdims')", "axis must be integers"),
+        ("tensor_std([1], 0, 'keepdims', ddof => 1)", "either as one text"),
+        ("tensor_trim([1], by => 'length')", "padding is missing"),
         ("tensor_abs(x => [1])", "there is no parameter x"),
         ("tensor_add(a => [1], 2)", "cannot follow"),
-        ("tensor_sum([1], keep => true)", "unknown option \"keep\""),
         ("tensor_norm([1], ord => '1\", keepdims')", "double quote"),
         ("tensor_stack(1, 2, axis => x) FROM (SELECT 0 AS x)", "axis must be an integer"),
     ] {

@@ -1,4 +1,4 @@
-//! The faults that `src/sql/inherited` cures. Once DataFusion has mended one, its test fails, and its cure can go.
+//! The faults that `src/sql/guard/inherited` cures. Once DataFusion has mended one, its test fails, and its cure can go.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -80,6 +80,26 @@ fn a_join_by_name_keeps_its_key() {
     assert_cured("SELECT k FROM a RIGHT JOIN b USING (k) ORDER BY k", "2 2 3 null");
     assert_cured("SELECT k FROM a FULL JOIN b USING (k) WHERE k IN (1, 3) AND a.k IS NULL", "3");
     assert_cured("SELECT * FROM a NATURAL FULL JOIN b ORDER BY v, k", "2 3 2 2 1 null");
+}
+
+#[test]
+fn a_bare_key_is_that_of_its_own_join() {
+    assert_cured("SELECT a.v FROM a LEFT JOIN b USING (k) WHERE k IN (1, 3)", "30");
+    for joined in ["b JOIN b AS c USING (k)", "b NATURAL JOIN b AS c", "b FULL JOIN b AS c USING (k)"] {
+        assert_cured(&format!("SELECT count(*) FROM a WHERE EXISTS (SELECT 1 FROM {joined} WHERE k = 3)"), "3");
+    }
+    assert_cured("SELECT count(*) FROM a WHERE k IN (SELECT k FROM b JOIN b AS c USING (k))", "2");
+    let unclear = "SELECT count(*) FROM a WHERE EXISTS (SELECT 1 FROM b JOIN b AS c ON b.k = c.k WHERE k = 3)";
+    assert_refused(unclear, "write b.k or c.k", "3");
+    assert_cured("SELECT DISTINCT z FROM (a JOIN b USING (k)) AS s(x, y, z)", "5");
+}
+
+#[test]
+fn an_aggregate_of_no_rows_gives_a_row() {
+    let own = "FROM b WHERE b.k = a.k";
+    assert_refused(&format!("SELECT (SELECT count(*) IS NULL {own}) FROM a WHERE k = 1"), "constant", "false");
+    assert_refused(&format!("SELECT c FROM a, LATERAL (SELECT 7 c, max(b.v) {own}) l WHERE k = 1"), "constant", "7");
+    assert_refused(&format!("SELECT (SELECT sum(n) FROM (SELECT count(*) n {own})) FROM a WHERE k = 1"), "GROUP", "0");
 }
 
 #[test]

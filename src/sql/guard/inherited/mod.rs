@@ -3,6 +3,7 @@
 //! `tests/suite/sql/inherited.rs` runs each fault on a stock context too, and fails once an upgrade has mended it.
 
 mod bags;
+mod bare_names;
 mod dml;
 mod empty_objects;
 mod extremes;
@@ -25,6 +26,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerRule};
 
 use crate::sql::rewriting::{is_prepare, rebuilding, rewrite_exprs};
+pub(crate) use bare_names::{Scope, resolve_marked};
 pub(crate) use dml::{SparingDml, settle_dml};
 pub(crate) use fallbacks::Fallback;
 pub(crate) use null_keys::{PlainKeys, with_null_keys};
@@ -37,8 +39,9 @@ pub(crate) use using::{bracket_using_joins, with_merged_keys};
 type Cure = fn(LogicalPlan) -> Result<Transformed<LogicalPlan>>;
 
 /// What must be right in an item of FROM before the query around it is planned.
-pub(crate) fn cure_relation(plan: LogicalPlan, is_bracketed_join: bool) -> Result<LogicalPlan> {
+pub(crate) fn cure_relation(plan: LogicalPlan, is_bracketed_join: bool, gets_alias: bool) -> Result<LogicalPlan> {
     let plan = if is_bracketed_join { using::merge_keys(plan)? } else { plan };
+    let plan = if gets_alias { using::with_keys_once(plan)? } else { plan };
     if plan.schema().functional_dependencies().is_empty() {
         return Ok(plan);
     }

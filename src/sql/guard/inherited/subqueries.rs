@@ -1,8 +1,9 @@
-//! Subqueries become joins, and DataFusion loses three things on the way.
+//! Subqueries become joins, and DataFusion loses four things on the way.
 //!
 //! - ANY and ALL take a column outside for the subquery's own if both have one name.
 //! - IN gives false where SQL gives null, except in an uncorrelated NOT IN that stands alone.
 //! - A condition on the outer row is lifted over windows, limits and aggregates as if they were not there.
+//! - An aggregate of no rows gives a row, but that is restored only in expressions of the aggregate itself.
 //!
 //! <https://github.com/apache/datafusion/issues/25336>
 
@@ -12,9 +13,11 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{DFSchema, ExprSchema, JoinType, ScalarValue, plan_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::expr::{Exists, InSubquery, SetComparison};
+use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{
     BinaryExpr, Distinct, Expr, ExprSchemable, Filter, LogicalPlan, LogicalPlanBuilder, Operator, Subquery, lit, not,
 };
+use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::prelude::ident;
 
 use crate::sql::rewriting::{columns_of, projected, rewrite_exprs};
@@ -37,6 +40,11 @@ pub(super) fn cure(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
         LogicalPlan::Subquery(ref lateral_or_any) => {
             check_correlation(under_limit(&lateral_or_any.subquery), Use::Values).map(|()| Transformed::no(node))
         }
+        LogicalPlan::Projection(_) | LogicalPlan::Aggregate(_) if node.expressions().iter().any(has_any_or_all) => {
+            plan_err!(
+                "ANY and ALL with a subquery can stand only in WHERE or HAVING; compare with its min or max instead"
+            )
+        }
         LogicalPlan::Projection(_) | LogicalPlan::Join(_) => rewrite_exprs(node, cure_expr),
         _ => Ok(Transformed::no(node)),
     }
@@ -44,6 +52,10 @@ pub(super) fn cure(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
 
 fn is_subquery(expr: &Expr) -> bool {
     matches!(expr, Expr::InSubquery(_) | Expr::Exists(_) | Expr::SetComparison(_))
+}
+
+fn has_any_or_all(expr: &Expr) -> bool {
+    expr.exists(|part| Ok(matches!(part, Expr::SetComparison(_)))).unwrap_or(false)
 }
 
 /// Beneath nothing but AND and OR, a filter treats false and null alike.
@@ -125,6 +137,14 @@ fn under_limit(plan: &LogicalPlan) -> &LogicalPlan {
 fn check_correlation(plan: &LogicalPlan, usage: Use) -> Result<()> {
     for (position, input) in plan.inputs().into_iter().enumerate().filter(|(_, input)| is_correlated(input)) {
         let obstacle = match plan {
+            LogicalPlan::Projection(outputs)
+                if is_total(input) && outputs.expr.iter().any(|output| is_constant(output, input)) =>
+            {
+                return plan_err!(
+                    "a subquery that aggregates for the outer row cannot also give a constant; write that outside it"
+                );
+            }
+            _ if is_total(input) && !is_total(plan) => "an aggregate of all rows that is grouped or joined again",
             LogicalPlan::Window(_) => "a window function",
             LogicalPlan::Limit(_) => "LIMIT or OFFSET",
             LogicalPlan::Distinct(Distinct::On(_)) => "DISTINCT ON",
@@ -149,6 +169,25 @@ fn check_correlation(plan: &LogicalPlan, usage: Use) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Whether it is the one row of an aggregate without GROUP BY.
+fn is_total(plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::Aggregate(aggregate) => {
+            aggregate.group_expr.is_empty() && is_correlated(plan) && !is_total(&aggregate.input)
+        }
+        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::SubqueryAlias(_) | LogicalPlan::Sort(_) => {
+            plan.inputs().into_iter().any(is_total)
+        }
+        _ => false,
+    }
+}
+
+fn is_constant(expr: &Expr, input: &LogicalPlan) -> bool {
+    let simplifier = ExprSimplifier::new(SimplifyContext::builder().with_schema(input.schema().clone()).build());
+    let simplified = simplifier.coerce(expr.clone(), input.schema()).and_then(|expr| simplifier.simplify(expr));
+    !simplified.as_ref().unwrap_or(expr).any_column_refs()
 }
 
 /// Its references are to its own neighbours, and it is checked by itself.

@@ -12,6 +12,7 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Column, DFSchema, JoinConstraint, JoinType, NullEquality, TableReference, plan_err};
 use datafusion::error::Result;
 use datafusion::functions::expr_fn::coalesce;
+use datafusion::logical_expr::utils::expand_wildcard;
 use datafusion::logical_expr::{EmptyRelation, Expr, Join, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{self, JoinOperator, TableFactor, TableWithJoins};
 
@@ -20,21 +21,22 @@ use crate::sql::rewriting::projected;
 /// Starts the qualifier of a merged key. Of the columns that USING equates, `*` keeps the one that sorts first.
 const MERGED: char = ' ';
 
-/// Whether a join has USING or NATURAL, and if so whether rows of its right side stay without a partner.
-fn by_name(join: &ast::Join) -> Option<bool> {
+/// The USING or NATURAL of a join, and whether rows of its right side stay without a partner.
+pub(super) fn by_name(join: &ast::Join) -> Option<(&ast::JoinConstraint, bool)> {
     use JoinOperator::{FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter};
     let (constraint, keeps_right) = match &join.join_operator {
         Right(constraint) | RightOuter(constraint) | FullOuter(constraint) => (constraint, true),
         Join(constraint) | Inner(constraint) | Left(constraint) | LeftOuter(constraint) => (constraint, false),
         _ => return None,
     };
-    matches!(constraint, ast::JoinConstraint::Using(_) | ast::JoinConstraint::Natural).then_some(keeps_right)
+    matches!(constraint, ast::JoinConstraint::Using(_) | ast::JoinConstraint::Natural)
+        .then_some((constraint, keeps_right))
 }
 
-/// In a chain that has such a join, closes a bracket after each join by name. It says whether there was one.
-pub(crate) fn bracket_using_joins(chain: &mut TableWithJoins) -> bool {
-    if !chain.joins.iter().any(|join| by_name(join) == Some(true)) {
-        return false;
+/// In a chain that has such a join, closes a bracket after each join by name.
+pub(crate) fn bracket_using_joins(chain: &mut TableWithJoins) {
+    if !chain.joins.iter().any(|join| matches!(by_name(join), Some((_, true)))) {
+        return;
     }
     for join in std::mem::take(&mut chain.joins) {
         let closes = by_name(&join).is_some();
@@ -44,7 +46,6 @@ pub(crate) fn bracket_using_joins(chain: &mut TableWithJoins) -> bool {
             chain.relation = TableFactor::NestedJoin { table_with_joins: inner.into(), alias: None };
         }
     }
-    true
 }
 
 /// Points the bare names of merged keys at them. In WHERE and ON, DataFusion would find them ambiguous.
@@ -55,26 +56,28 @@ pub(crate) fn with_merged_keys(expr: Expr, schema: &DFSchema) -> Result<Expr> {
     let resolve = |part: Expr| {
         let bare = part.try_as_col().filter(|column| column.relation.is_none());
         let named = bare.map(|column| schema.columns_with_unqualified_name(&column.name)).unwrap_or_default();
-        Ok(match &named[..] {
-            [first, others @ ..] if is_merged(first) && others.iter().all(|side| is_side_of(first, side)) => {
-                Transformed::yes(Expr::Column(first.clone()))
-            }
-            _ => Transformed::no(part),
-        })
+        Ok(merged_key(&named).map_or(Transformed::no(part), |key| Transformed::yes(key.clone().into())))
     };
     expr.transform_up(resolve).data()
 }
 
-/// The qualifier of a merged key lists its sides.
-fn is_side_of(merged: &Column, side: &Column) -> bool {
-    merged.flat_name().contains(&side.flat_name())
+/// The one that stands for all these columns of one name. Its qualifier lists its sides.
+pub(super) fn merged_key(named: &[Column]) -> Option<&Column> {
+    let (first, sides) = named.split_first()?;
+    (is_merged(first) && sides.iter().all(|side| first.flat_name().contains(&side.flat_name()))).then_some(first)
+}
+
+/// An alias for a join in brackets would show each key twice.
+pub(super) fn with_keys_once(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let columns = expand_wildcard(plan.schema(), &plan, None)?;
+    projected(plan, columns)
 }
 
 fn loses_keys(join: &Join) -> bool {
     join.join_constraint == JoinConstraint::Using && matches!(join.join_type, JoinType::Right | JoinType::Full)
 }
 
-fn is_merged(column: &Column) -> bool {
+pub(super) fn is_merged(column: &Column) -> bool {
     column.relation.as_ref().is_some_and(|qualifier| qualifier.table().starts_with(MERGED))
 }
 
