@@ -13,7 +13,7 @@ from ._table import Axes, Sizes, run, sizes_of
 def full(shape: Sizes, value: Any, dtype: Any = None) -> Column:
     """A tensor of one shape filled with a value.
 
-    In SQL: `tensor_full(shape, value [, dtype])`.
+    In SQL: `tensor_full(shape, value [, dtype])`, with:
 
     - `shape`: The sizes.
     - `value`: What is broadcast to them.
@@ -25,7 +25,7 @@ def full(shape: Sizes, value: Any, dtype: Any = None) -> Column:
 def shape(t: Any) -> Column:
     """The shape as a list. For a ragged tensor it is the bounding shape.
 
-    In SQL: `tensor_shape(t)`.
+    In SQL: `tensor_shape(t)`, with:
 
     - `t`: The tensors.
     """
@@ -35,7 +35,7 @@ def shape(t: Any) -> Column:
 def rank(t: Any) -> Column:
     """The number of axes.
 
-    In SQL: `tensor_rank(t)`.
+    In SQL: `tensor_rank(t)`, with:
 
     - `t`: The tensors.
     """
@@ -45,7 +45,7 @@ def rank(t: Any) -> Column:
 def size(t: Any) -> Column:
     """The number of elements, unstored ones included.
 
-    In SQL: `tensor_size(t)`.
+    In SQL: `tensor_size(t)`, with:
 
     - `t`: The tensors.
     """
@@ -55,7 +55,7 @@ def size(t: Any) -> Column:
 def dtype(t: Any) -> Column:
     """The element type, under NumPy's name.
 
-    In SQL: `tensor_dtype(t)`.
+    In SQL: `tensor_dtype(t)`, with:
 
     - `t`: The tensors.
     """
@@ -65,7 +65,7 @@ def dtype(t: Any) -> Column:
 def type(t: Any) -> Column:
     """The layout, element type and sizes of the column, with `?` for a size that varies.
 
-    In SQL: `tensor_type(t)`.
+    In SQL: `tensor_type(t)`, with:
 
     - `t`: The tensors.
     """
@@ -75,7 +75,7 @@ def type(t: Any) -> Column:
 def nnz(t: Any) -> Column:
     """The stored entries of a sparse tensor, or the non-zero elements of any other.
 
-    In SQL: `tensor_nnz(t)`.
+    In SQL: `tensor_nnz(t)`, with:
 
     - `t`: The tensors.
     """
@@ -85,7 +85,7 @@ def nnz(t: Any) -> Column:
 def get(t: Any, *index: Any) -> Column:
     """One element. Indices may come from columns, and an unstored entry is 0.
 
-    In SQL: `tensor_get(t, index...)`.
+    In SQL: `tensor_get(t, index...)`, with:
 
     - `t`: The tensors.
     - `index`: The position on each axis. Negatives count from the end.
@@ -96,7 +96,7 @@ def get(t: Any, *index: Any) -> Column:
 def indices(t: Any) -> Column:
     """The flat indices of a sparse tensor's stored entries, as a list.
 
-    In SQL: `tensor_indices(t)`.
+    In SQL: `tensor_indices(t)`, with:
 
     - `t`: The tensors.
     """
@@ -106,7 +106,7 @@ def indices(t: Any) -> Column:
 def values(t: Any) -> Column:
     """The stored elements in row-major order, as a flat list.
 
-    In SQL: `tensor_values(t)`.
+    In SQL: `tensor_values(t)`, with:
 
     - `t`: The tensors.
     """
@@ -116,7 +116,7 @@ def values(t: Any) -> Column:
 def cast(t: Any, dtype: Any) -> Column:
     """Changes the element type. Fractions are cut off; a value out of range is an error.
 
-    In SQL: `tensor_cast(t, dtype)`.
+    In SQL: `tensor_cast(t, dtype)`, with:
 
     - `t`: The tensors.
     - `dtype`: The new element type.
@@ -127,7 +127,7 @@ def cast(t: Any, dtype: Any) -> Column:
 def to_dense(t: Any) -> Column:
     """Fills unstored entries with zero, or pads a ragged tensor to its bounding shape.
 
-    In SQL: `tensor_to_dense(t)`.
+    In SQL: `tensor_to_dense(t)`, with:
 
     - `t`: The tensors.
     """
@@ -137,7 +137,7 @@ def to_dense(t: Any) -> Column:
 def to_sparse(t: Any) -> Column:
     """Stores the non-zero elements of a dense tensor, or all elements of a ragged one.
 
-    In SQL: `tensor_to_sparse(t)`.
+    In SQL: `tensor_to_sparse(t)`, with:
 
     - `t`: The tensors.
     """
@@ -147,7 +147,7 @@ def to_sparse(t: Any) -> Column:
 def to_list(t: Any) -> Column:
     """Ordinary nested lists, for SQL's list functions and operators.
 
-    In SQL: `tensor_to_list(t)`.
+    In SQL: `tensor_to_list(t)`, with:
 
     - `t`: The tensors.
     """
@@ -157,7 +157,7 @@ def to_list(t: Any) -> Column:
 def to_json(t: Any) -> Column:
     """JSON text, as `--format jsonl` prints it.
 
-    In SQL: `tensor_to_json(t)`.
+    In SQL: `tensor_to_json(t)`, with:
 
     - `t`: The tensors.
     """
@@ -167,7 +167,7 @@ def to_json(t: Any) -> Column:
 def fill_null(t: Any, value: Any) -> Column:
     """Replaces null elements with a value, and null lists with empty ones. A null row stays null.
 
-    In SQL: `tensor_fill_null(t, value)`.
+    In SQL: `tensor_fill_null(t, value)`, with:
 
     - `t`: The tensors.
     - `value`: A plain value.
@@ -178,7 +178,7 @@ def fill_null(t: Any, value: Any) -> Column:
 def reshape(t: Any, *sizes: Sizes, shape: Sizes | None = None) -> Column:
     """Another shape for the same elements. Nothing is copied.
 
-    In SQL: `tensor_reshape(t, dim...)`.
+    In SQL: `tensor_reshape(t, dim...)`, with:
 
     - `t`: The tensors.
     - `dim`: The new sizes, of which one may be -1.
@@ -189,7 +189,7 @@ def reshape(t: Any, *sizes: Sizes, shape: Sizes | None = None) -> Column:
 def transpose(t: Any, *axes: Axes, axis: Axes = None) -> Column:
     """Puts the axes in the given order.
 
-    In SQL: `tensor_transpose(t [, axis...])`.
+    In SQL: `tensor_transpose(t [, axis...])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all, in reverse.
@@ -200,7 +200,7 @@ def transpose(t: Any, *axes: Axes, axis: Axes = None) -> Column:
 def flip(t: Any, *axes: Axes, axis: Axes = None) -> Column:
     """Reverses the given axes.
 
-    In SQL: `tensor_flip(t [, axis...])`.
+    In SQL: `tensor_flip(t [, axis...])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -211,7 +211,7 @@ def flip(t: Any, *axes: Axes, axis: Axes = None) -> Column:
 def squeeze(t: Any, *axes: Axes, axis: Axes = None) -> Column:
     """Drops axes of size 1. Where sizes vary by row, the axes must be named.
 
-    In SQL: `tensor_squeeze(t [, axis...])`.
+    In SQL: `tensor_squeeze(t [, axis...])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all of size 1.
@@ -222,7 +222,7 @@ def squeeze(t: Any, *axes: Axes, axis: Axes = None) -> Column:
 def expand_dims(t: Any, *axes: Axes, axis: Axes = None) -> Column:
     """Adds axes of size 1.
 
-    In SQL: `tensor_expand_dims(t, axis [, axis...])`.
+    In SQL: `tensor_expand_dims(t, axis [, axis...])`, with:
 
     - `t`: The tensors.
     - `axis`: Their positions in the result.
@@ -233,7 +233,7 @@ def expand_dims(t: Any, *axes: Axes, axis: Axes = None) -> Column:
 def take(t: Any, indices: Any, axis: int | None = None) -> Column:
     """The given positions along an axis, like `numpy.take`.
 
-    In SQL: `tensor_take(t, indices [, axis])`.
+    In SQL: `tensor_take(t, indices [, axis])`, with:
 
     - `t`: The tensors.
     - `indices`: The positions, which may come from a column.
@@ -245,7 +245,7 @@ def take(t: Any, indices: Any, axis: int | None = None) -> Column:
 def pad_mask(t: Any, length: Sizes, pad_side: str = "right", cut_side: str = "right") -> Column:
     """True where `tensor_pad_to` keeps an item, and false where it pads.
 
-    In SQL: `tensor_pad_mask(t, length [, pad_side [, cut_side]])`.
+    In SQL: `tensor_pad_mask(t, length [, pad_side [, cut_side]])`, with:
 
     - `t`: The tensors.
     - `length`: One length, or a list with one for each leading axis. An axis without one, or with -1, is padded to the
@@ -259,7 +259,7 @@ def pad_mask(t: Any, length: Sizes, pad_side: str = "right", cut_side: str = "ri
 def row_lengths(t: Any, axis: int | None = None) -> Column:
     """The length of each list on an axis.
 
-    In SQL: `tensor_row_lengths(t [, axis])`.
+    In SQL: `tensor_row_lengths(t [, axis])`, with:
 
     - `t`: The tensors.
     - `axis`: By default axis 1, or axis 0 of a vector.
@@ -270,7 +270,7 @@ def row_lengths(t: Any, axis: int | None = None) -> Column:
 def bounding_shape(t: Any) -> Column:
     """The smallest dense shape that holds the tensor, as a list.
 
-    In SQL: `tensor_bounding_shape(t)`.
+    In SQL: `tensor_bounding_shape(t)`, with:
 
     - `t`: The tensors.
     """
@@ -280,7 +280,7 @@ def bounding_shape(t: Any) -> Column:
 def from_text(text: Any) -> Column:
     """The code points of each text.
 
-    In SQL: `tensor_from_text(text)`.
+    In SQL: `tensor_from_text(text)`, with:
 
     - `text`: Text or UTF-8 bytes, or lists of them.
     """
@@ -290,7 +290,7 @@ def from_text(text: Any) -> Column:
 def to_text(t: Any) -> Column:
     """The text that the code points on the last axis spell.
 
-    In SQL: `tensor_to_text(t)`.
+    In SQL: `tensor_to_text(t)`, with:
 
     - `t`: The tensors.
     """
@@ -300,7 +300,7 @@ def to_text(t: Any) -> Column:
 def label_name(id: Any, names: Any = None) -> Column:
     """The name of a class number. By default the names come from the column's metadata.
 
-    In SQL: `label_name(id [, names])`.
+    In SQL: `label_name(id [, names])`, with:
 
     - `id`: Class numbers.
     - `names`: The name of each class, as a list literal or JSON text.
@@ -311,7 +311,7 @@ def label_name(id: Any, names: Any = None) -> Column:
 def label_id(name: Any, names: Any) -> Column:
     """The number of a class name. The result carries the names in its metadata.
 
-    In SQL: `label_id(name, names)`.
+    In SQL: `label_id(name, names)`, with:
 
     - `name`: Class names.
     - `names`: The name of each class, as a list literal or JSON text.
@@ -320,9 +320,9 @@ def label_id(name: Any, names: Any) -> Column:
 
 
 def equal(a: Any, b: Any, equal_nan: bool = False) -> Column:
-    """Whether shapes and values are the same, across layouts and element types. `=` is the same.
+    """Whether shapes and values are the same, across layouts and element types. SQL's `=` is the same.
 
-    In SQL: `tensor_equal(a, b [, equal_nan])`.
+    In SQL: `tensor_equal(a, b [, equal_nan])`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -334,7 +334,7 @@ def equal(a: Any, b: Any, equal_nan: bool = False) -> Column:
 def identical(a: Any, b: Any) -> Column:
     """Like `tensor_equal`, but element type, layout and stored entries must be the same too.
 
-    In SQL: `tensor_identical(a, b)`.
+    In SQL: `tensor_identical(a, b)`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -345,7 +345,7 @@ def identical(a: Any, b: Any) -> Column:
 def allclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Column:
     """Like `numpy.allclose`.
 
-    In SQL: `tensor_allclose(a, b [, rtol [, atol [, equal_nan]]])`.
+    In SQL: `tensor_allclose(a, b [, rtol [, atol [, equal_nan]]])`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -359,7 +359,7 @@ def allclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: 
 def add(a: Any, b: Any) -> Column:
     """`a + b`, with broadcasting. Integers wrap around.
 
-    In SQL: `tensor_add(a, b)`.
+    In SQL: `tensor_add(a, b)`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -370,7 +370,7 @@ def add(a: Any, b: Any) -> Column:
 def subtract(a: Any, b: Any) -> Column:
     """`a - b`.
 
-    In SQL: `tensor_subtract(a, b)`.
+    In SQL: `tensor_subtract(a, b)`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -381,7 +381,7 @@ def subtract(a: Any, b: Any) -> Column:
 def multiply(a: Any, b: Any) -> Column:
     """`a * b`. The product is sparse if either is.
 
-    In SQL: `tensor_multiply(a, b)`.
+    In SQL: `tensor_multiply(a, b)`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -392,7 +392,7 @@ def multiply(a: Any, b: Any) -> Column:
 def divide(a: Any, b: Any) -> Column:
     """`a / b`, in floats. The unstored entries of a sparse `a` stay 0 whatever `b` is, as in SciPy.
 
-    In SQL: `tensor_divide(a, b)`.
+    In SQL: `tensor_divide(a, b)`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -403,7 +403,7 @@ def divide(a: Any, b: Any) -> Column:
 def maximum(a: Any, b: Any) -> Column:
     """The larger element, or NaN if either is.
 
-    In SQL: `tensor_maximum(a, b)`.
+    In SQL: `tensor_maximum(a, b)`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -414,7 +414,7 @@ def maximum(a: Any, b: Any) -> Column:
 def minimum(a: Any, b: Any) -> Column:
     """The smaller element, or NaN if either is.
 
-    In SQL: `tensor_minimum(a, b)`.
+    In SQL: `tensor_minimum(a, b)`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -425,7 +425,7 @@ def minimum(a: Any, b: Any) -> Column:
 def power(a: Any, b: Any) -> Column:
     """`a` to the power `b`.
 
-    In SQL: `tensor_power(a, b)`.
+    In SQL: `tensor_power(a, b)`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -436,7 +436,7 @@ def power(a: Any, b: Any) -> Column:
 def abs(t: Any) -> Column:
     """The absolute value.
 
-    In SQL: `tensor_abs(t)`.
+    In SQL: `tensor_abs(t)`, with:
 
     - `t`: The tensors.
     """
@@ -446,7 +446,7 @@ def abs(t: Any) -> Column:
 def sqrt(t: Any) -> Column:
     """The square root.
 
-    In SQL: `tensor_sqrt(t)`.
+    In SQL: `tensor_sqrt(t)`, with:
 
     - `t`: The tensors.
     """
@@ -456,7 +456,7 @@ def sqrt(t: Any) -> Column:
 def exp(t: Any) -> Column:
     """The exponential.
 
-    In SQL: `tensor_exp(t)`.
+    In SQL: `tensor_exp(t)`, with:
 
     - `t`: The tensors.
     """
@@ -466,7 +466,7 @@ def exp(t: Any) -> Column:
 def log(t: Any) -> Column:
     """The natural logarithm.
 
-    In SQL: `tensor_log(t)`.
+    In SQL: `tensor_log(t)`, with:
 
     - `t`: The tensors.
     """
@@ -476,7 +476,7 @@ def log(t: Any) -> Column:
 def round(t: Any, decimals: int = 0) -> Column:
     """Rounds, halves to the even neighbour.
 
-    In SQL: `tensor_round(t [, decimals])`.
+    In SQL: `tensor_round(t [, decimals])`, with:
 
     - `t`: The tensors.
     - `decimals`: The places after the point. Negatives round to tens and so on. By default `0`.
@@ -487,7 +487,7 @@ def round(t: Any, decimals: int = 0) -> Column:
 def greater(a: Any, b: Any) -> Column:
     """`a > b`, as booleans.
 
-    In SQL: `tensor_greater(a, b)`.
+    In SQL: `tensor_greater(a, b)`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -498,7 +498,7 @@ def greater(a: Any, b: Any) -> Column:
 def less(a: Any, b: Any) -> Column:
     """`a < b`, as booleans.
 
-    In SQL: `tensor_less(a, b)`.
+    In SQL: `tensor_less(a, b)`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -509,7 +509,7 @@ def less(a: Any, b: Any) -> Column:
 def eq(a: Any, b: Any) -> Column:
     """Whether each pair of elements is equal, like NumPy's `==`. It takes text too.
 
-    In SQL: `tensor_eq(a, b)`.
+    In SQL: `tensor_eq(a, b)`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -520,7 +520,7 @@ def eq(a: Any, b: Any) -> Column:
 def ne(a: Any, b: Any) -> Column:
     """Whether each pair of elements differs, like NumPy's `!=`.
 
-    In SQL: `tensor_ne(a, b)`.
+    In SQL: `tensor_ne(a, b)`, with:
 
     - `a`: The first operand.
     - `b`: The second operand.
@@ -531,7 +531,7 @@ def ne(a: Any, b: Any) -> Column:
 def isnan(t: Any) -> Column:
     """Whether each element is NaN.
 
-    In SQL: `tensor_isnan(t)`.
+    In SQL: `tensor_isnan(t)`, with:
 
     - `t`: The tensors.
     """
@@ -541,7 +541,7 @@ def isnan(t: Any) -> Column:
 def where(condition: Any, a: Any, b: Any) -> Column:
     """Elements of `a` where the condition holds, and of `b` elsewhere.
 
-    In SQL: `tensor_where(condition, a, b)`.
+    In SQL: `tensor_where(condition, a, b)`, with:
 
     - `condition`: Booleans, or numbers that count if they are not 0.
     - `a`: The first operand.
@@ -553,7 +553,7 @@ def where(condition: Any, a: Any, b: Any) -> Column:
 def one_hot(t: Any, depth: int, dtype: Any = None) -> Column:
     """A new last axis with 1 at each class number.
 
-    In SQL: `tensor_one_hot(t, depth [, dtype])`.
+    In SQL: `tensor_one_hot(t, depth [, dtype])`, with:
 
     - `t`: Class numbers.
     - `depth`: The number of classes.
@@ -565,7 +565,7 @@ def one_hot(t: Any, depth: int, dtype: Any = None) -> Column:
 def softmax(t: Any, *axes: Axes, axis: Axes = None) -> Column:
     """The softmax over axes.
 
-    In SQL: `tensor_softmax(t [, axis...])`.
+    In SQL: `tensor_softmax(t [, axis...])`, with:
 
     - `t`: The tensors.
     - `axis`: By default the last.
@@ -577,7 +577,7 @@ def sum(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = No
     """The sum. Integers widen to 64 bits. In every reduction a sparse tensor stays sparse unless every axis goes, so
     divide by `tensor_to_dense(tensor_sum(t, 1, 'keepdims'))`.
 
-    In SQL: `tensor_sum(t [, axis... [, options]])`.
+    In SQL: `tensor_sum(t [, axis... [, options]])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -589,7 +589,7 @@ def sum(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = No
 def mean(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = None) -> Column:
     """The mean.
 
-    In SQL: `tensor_mean(t [, axis... [, options]])`.
+    In SQL: `tensor_mean(t [, axis... [, options]])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -601,7 +601,7 @@ def mean(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = N
 def min(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = None) -> Column:
     """The minimum. An empty list gives null.
 
-    In SQL: `tensor_min(t [, axis... [, options]])`.
+    In SQL: `tensor_min(t [, axis... [, options]])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -613,7 +613,7 @@ def min(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = No
 def max(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = None) -> Column:
     """The maximum. An empty list gives null.
 
-    In SQL: `tensor_max(t [, axis... [, options]])`.
+    In SQL: `tensor_max(t [, axis... [, options]])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -625,7 +625,7 @@ def max(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = No
 def prod(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = None) -> Column:
     """The product.
 
-    In SQL: `tensor_prod(t [, axis... [, options]])`.
+    In SQL: `tensor_prod(t [, axis... [, options]])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -637,7 +637,7 @@ def prod(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = N
 def std(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = None, ddof: int | None = None) -> Column:
     """The standard deviation.
 
-    In SQL: `tensor_std(t [, axis... [, options]])`.
+    In SQL: `tensor_std(t [, axis... [, options]])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -650,7 +650,7 @@ def std(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = No
 def argmax(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = None) -> Column:
     """The first position of the maximum.
 
-    In SQL: `tensor_argmax(t [, axis... [, options]])`.
+    In SQL: `tensor_argmax(t [, axis... [, options]])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -662,7 +662,7 @@ def argmax(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None =
 def argmin(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = None) -> Column:
     """The first position of the minimum.
 
-    In SQL: `tensor_argmin(t [, axis... [, options]])`.
+    In SQL: `tensor_argmin(t [, axis... [, options]])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -674,7 +674,7 @@ def argmin(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None =
 def any(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = None) -> Column:
     """Whether any element is true or non-zero.
 
-    In SQL: `tensor_any(t [, axis... [, options]])`.
+    In SQL: `tensor_any(t [, axis... [, options]])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -686,7 +686,7 @@ def any(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = No
 def all(t: Any, *axes: Axes | str, axis: Axes = None, keepdims: bool | None = None) -> Column:
     """Whether every element is true or non-zero.
 
-    In SQL: `tensor_all(t [, axis... [, options]])`.
+    In SQL: `tensor_all(t [, axis... [, options]])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -704,7 +704,7 @@ def norm(
 ) -> Column:
     """The Euclidean norm, or that of `ord`. An empty list gives 0. Spectral norms are not offered.
 
-    In SQL: `tensor_norm(t [, axis... [, options]])`.
+    In SQL: `tensor_norm(t [, axis... [, options]])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -717,7 +717,7 @@ def norm(
 def normalize(t: Any, *axes: Axes, axis: Axes = None) -> Column:
     """Scales to a Euclidean length of 1 over axes. A zero tensor stays zero.
 
-    In SQL: `tensor_normalize(t [, axis...])`.
+    In SQL: `tensor_normalize(t [, axis...])`, with:
 
     - `t`: The tensors.
     - `axis`: By default all.
@@ -729,7 +729,7 @@ def stack_agg(t: Any) -> Column:
     """Stacks a group's tensors along a new first axis, in the order of an ORDER BY inside the call. Every aggregate
     skips null rows.
 
-    In SQL: `tensor_stack_agg(t)`.
+    In SQL: `tensor_stack_agg(t)`, with:
 
     - `t`: The tensors.
     """
@@ -739,7 +739,7 @@ def stack_agg(t: Any) -> Column:
 def concat_agg(t: Any) -> Column:
     """Concatenates a group's tensors along their first axis, in the order of an ORDER BY inside the call.
 
-    In SQL: `tensor_concat_agg(t)`.
+    In SQL: `tensor_concat_agg(t)`, with:
 
     - `t`: The tensors.
     """
@@ -749,7 +749,7 @@ def concat_agg(t: Any) -> Column:
 def sum_agg(t: Any) -> Column:
     """The sum at each position. Floats are added up in `float64`, and fixed `float64` ones with compensation.
 
-    In SQL: `tensor_sum_agg(t)`.
+    In SQL: `tensor_sum_agg(t)`, with:
 
     - `t`: The tensors.
     """
@@ -759,7 +759,7 @@ def sum_agg(t: Any) -> Column:
 def mean_agg(t: Any) -> Column:
     """The mean at each position. Over ragged rows, a position counts only the rows that have it.
 
-    In SQL: `tensor_mean_agg(t)`.
+    In SQL: `tensor_mean_agg(t)`, with:
 
     - `t`: The tensors.
     """
@@ -769,7 +769,7 @@ def mean_agg(t: Any) -> Column:
 def min_agg(t: Any) -> Column:
     """The minimum at each position.
 
-    In SQL: `tensor_min_agg(t)`.
+    In SQL: `tensor_min_agg(t)`, with:
 
     - `t`: The tensors.
     """
@@ -779,7 +779,7 @@ def min_agg(t: Any) -> Column:
 def max_agg(t: Any) -> Column:
     """The maximum at each position.
 
-    In SQL: `tensor_max_agg(t)`.
+    In SQL: `tensor_max_agg(t)`, with:
 
     - `t`: The tensors.
     """

@@ -94,7 +94,7 @@ builders! {
     /// `label_id(name, names)`: The number of a class name. The result carries the names in its metadata.
     label_id;
     /// `tensor_equal(a, b [, equal_nan])`: Whether shapes and values are the same, across layouts and element types.
-    /// `=` is the same.
+    /// SQL's `=` is the same.
     tensor_equal;
     /// `tensor_identical(a, b)`: Like `tensor_equal`, but element type, layout and stored entries must be the same too.
     tensor_identical;
