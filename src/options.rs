@@ -79,6 +79,7 @@ impl Options {
         found.map(|(name, value)| (name[prefix.len()..].into(), value)).collect()
     }
 
+    #[cfg(feature = "io")]
     pub(crate) fn flag(&mut self, name: &'static str) -> Result<bool> {
         Ok(self.value(name)?.unwrap_or(false))
     }

@@ -33,6 +33,7 @@ pub(crate) use bind::Argument;
 pub use bind::{Args, Bound};
 #[doc(hidden)]
 pub use by_name::{Operand, call};
+#[cfg(feature = "sql")]
 pub(crate) use call::Call;
 pub(crate) use families::find;
 pub use families::{all, families};

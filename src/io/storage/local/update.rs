@@ -9,6 +9,8 @@ use super::access::{create_private, inherit};
 use crate::Result;
 use crate::io::storage::manifests::MARKER;
 
+pub(crate) const HIDDEN_PREFIX: &str = ".tensorcol-";
+
 /// A folder with more entries than this is not worth a second set of links.
 const MAX_LINKS: usize = 200_000;
 
@@ -174,5 +176,3 @@ mod tests {
         }
     }
 }
-
-pub(crate) const HIDDEN_PREFIX: &str = ".tensorcol-";

@@ -205,7 +205,7 @@ impl Seek for Upload {
 
 #[cfg(test)]
 mod tests {
-    use super::UPLOAD_PART_BYTES;
+    use super::super::UPLOAD_PART_BYTES;
     use super::*;
 
     #[test]
