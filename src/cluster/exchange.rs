@@ -11,7 +11,7 @@ use ballista_core::extension::{BallistaConfigGrpcEndpoint, SessionConfigExt};
 use ballista_core::serde::protobuf::PartitionLocation;
 use ballista_core::serde::scheduler::{PartitionId, PartitionLocation as Block};
 use datafusion::common::{internal_datafusion_err, internal_err};
-use datafusion::error::Result;
+use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::ExecutionPlan;
@@ -20,6 +20,7 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt, future};
 use serde::{Deserialize, Serialize};
 
+use super::failure::START_OVER;
 use super::link::{MESSAGE_BYTES, watchful};
 use super::task::{Assignment, as_planned, setting};
 use crate::sql::exec::operator::{Operator, Plan, Stage, with_config};
@@ -61,13 +62,25 @@ impl Stage for Input {
             fetch_each([output.ok_or_else(|| internal_datafusion_err!("the output of a task is missing"))?])?
         } else if can_hold(&reader.partition[assignment.place], &context) {
             // Asked for single rows, the reader hands batches on as they are, and does not join wide ones.
-            reader.execute(assignment.place, with_config(&context, |config| config.with_batch_size(1)))?.boxed()
+            let batches =
+                reader.execute(assignment.place, with_config(&context, |config| config.with_batch_size(1)))?;
+            batches.map_err(as_lost).boxed()
         } else {
             // Each task begins with another block, so that they do not all ask one executor.
             let blocks = &reader.partition[assignment.place];
             fetch_each(blocks.iter().cycle().skip(assignment.ticket.number).take(blocks.len()))?
         };
         Ok(planned(batches, schema))
+    }
+}
+
+/// Ballista's reader does not see a lost executor in a connection that breaks before the first batch.
+fn as_lost(error: DataFusionError) -> DataFusionError {
+    match error.find_root() {
+        DataFusionError::External(inner) if matches!(inner.downcast_ref(), Some(BallistaError::ArrowError(_))) => {
+            DataFusionError::Execution(START_OVER.into())
+        }
+        _ => error,
     }
 }
 

@@ -11,6 +11,7 @@ use datafusion::sql::planner::{IdentNormalizer, object_name_to_table_reference};
 use datafusion::sql::sqlparser::ast::{self, CastKind, Expr, Insert, SelectItem, SetExpr, TableObject};
 use datafusion::sql::sqlparser::dialect::{GenericDialect, dialect_from_str};
 
+use super::catalog::settings::unquoted;
 use super::catalog::type_names::type_name;
 use super::guard::parameters::ParameterTypes;
 use super::stores::{path_of, stores_of};
@@ -38,7 +39,10 @@ pub async fn run(context: &SessionContext, mut statement: Statement) -> Result<D
                 cast_inserted_tensors(context, insert).await?;
             }
         }
-        Statement::CopyTo(copy) => settle_format(copy, &state)?,
+        Statement::CopyTo(copy) => {
+            copy.partitioned_by = unquoted(&copy.partitioned_by);
+            settle_format(copy, &state)?;
+        }
         _ => {}
     }
     let types = state.config().get_extension::<ParameterTypes>().unwrap_or_default();

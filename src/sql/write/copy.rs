@@ -21,7 +21,7 @@ use datafusion::prelude::DataFrame;
 
 use super::lineage::description_of;
 use crate::io::{Format, WriteOptions};
-use crate::sql::catalog::settings::{Settings, unquoted};
+use crate::sql::catalog::settings::Settings;
 use crate::sql::exec::operator::Plan;
 use crate::sql::exec::write::Write;
 use crate::sql::forward::forward;
@@ -53,7 +53,7 @@ pub(crate) fn take_over(copy: &CopyTo, config: &ConfigOptions, runtime: &Runtime
     let (mut settings, mut path) = (Settings::of_copy(copy, format, config)?, path_of(&copy.output_url).to_owned());
     format.iter().for_each(|format| settings.suggest("format", &format.to_string()));
     if !copy.partition_by.is_empty() {
-        settings.suggest("partition_by", &serde_json::json!(unquoted(&copy.partition_by)).to_string());
+        settings.suggest("partition_by", &serde_json::json!(copy.partition_by).to_string());
     }
     if settings.get("single_file_output") == Some("false") && !path.ends_with('/') {
         path.push('/');

@@ -43,6 +43,12 @@ pub(super) fn cure(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
         _ if may_make_nan(&expr) && expr.get_type(schema).is_ok_and(|data_type| data_type.is_floating()) => {
             Ok(Transformed::yes(Touch::OneNan.around(expr)))
         }
+        // Estimating a filter would negate a column's least value, and fail where that overflows.
+        Expr::Negative(_)
+            if expr.any_column_refs() && expr.get_type(schema).is_ok_and(|data_type| data_type.is_integer()) =>
+        {
+            Ok(Transformed::yes(Touch::Same.around(expr)))
+        }
         _ => Ok(Transformed::no(expr)),
     }
 }
