@@ -57,7 +57,8 @@ impl VisitorMut for Rewording<'_> {
     type Break = Error;
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
-        if let Some(scope) = self.scopes.last() {
+        // Only our planner reads the marks.
+        if let Some(scope) = self.scopes.last().filter(|_| self.spec("tensor").is_some()) {
             scope.mark(expr);
         }
         if let Expr::Function(Function { name, args: FunctionArguments::List(list), .. }) = expr {

@@ -38,10 +38,10 @@ struct Shared {
     knowledge: Vec<Vec<Knowledge>>,
 }
 
-pub(in crate::io::parquet) struct Column {
+pub(crate) struct Column {
     pub(super) leaf_indices: Vec<usize>,
     /// `None` if the `parquet` crate reads the column.
-    pub(in crate::io::parquet) fast: Option<Vec<Leaf>>,
+    pub(crate) fast: Option<Vec<Leaf>>,
 }
 
 /// A column, and the position of one of its leaves within it.
@@ -94,7 +94,7 @@ impl ParquetFile {
         Ok(Input::open(&self.0.input_file)?)
     }
 
-    pub(in crate::io::parquet) fn column(&self, column: usize) -> &Column {
+    pub(crate) fn column(&self, column: usize) -> &Column {
         &self.0.columns[column]
     }
 
