@@ -152,3 +152,19 @@ def test_an_unusual_footer_is_read(cli, change):
 def test_more_row_groups_than_16_bits_count(cli):
     pq.write_table(pa.table({"x": range(33_000)}), "a.parquet", row_group_size=1)
     assert cli.rows("SELECT count(*), sum(x) FROM 'a.parquet'") == [(33_000, sum(range(33_000)))]
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("encoding", ["BYTE_STREAM_SPLIT", "DELTA_BINARY_PACKED"])
+def test_split_bytes_and_deltas(cli, encoding, version):
+    draw, columns = random.Random(0), {}
+    for kind in [pa.int8(), pa.uint16(), pa.int32(), pa.uint32(), pa.int64()]:
+        low = -(2 ** (kind.bit_width - 1)) * pa.types.is_signed_integer(kind)
+        rows = [[low + draw.getrandbits(row % (kind.bit_width + 1)) for _ in range(row % 90)] for row in range(300)]
+        columns[str(kind)] = pa.array([*rows, None, [None, 1]], pa.list_(kind))
+    if encoding == "BYTE_STREAM_SPLIT":
+        for kind in [pa.float16(), pa.float32(), pa.float64()]:
+            columns[str(kind)] = columns["int8"].cast(pa.list_(pa.float32())).cast(pa.list_(kind))
+    options = {"use_dictionary": False, "column_encoding": encoding, "data_page_version": version}
+    pq.write_table(pa.table(columns), "a.parquet", data_page_size=4000, **options)
+    assert cli.table("a.parquet").to_pydict() == pa.table(columns).to_pydict()

@@ -4,6 +4,8 @@ use super::thrift::{FALSE, I32, Reader, STRUCT, push_varint};
 
 pub(super) const PLAIN: usize = 0;
 pub(super) const PLAIN_DICTIONARY: usize = 2;
+pub(super) const DELTA_BINARY_PACKED: usize = 5;
+pub(super) const BYTE_STREAM_SPLIT: usize = 9;
 pub(super) const RLE: usize = 3;
 pub(super) const RLE_DICTIONARY: usize = 8;
 

@@ -196,7 +196,12 @@ fn has_fast_encodings(chunk: &ColumnChunkMetaData) -> bool {
     use Encoding::*;
     // Writers list BIT_PACKED for levels that they do not write.
     #[allow(deprecated)]
-    let is_fast = |encoding| matches!(encoding, PLAIN | PLAIN_DICTIONARY | RLE | RLE_DICTIONARY | BIT_PACKED);
+    let is_fast = |encoding| {
+        matches!(
+            encoding,
+            PLAIN | PLAIN_DICTIONARY | RLE | RLE_DICTIONARY | BIT_PACKED | BYTE_STREAM_SPLIT | DELTA_BINARY_PACKED
+        )
+    };
     chunk.encodings().all(is_fast)
 }
 

@@ -13,4 +13,5 @@ mod page;
 mod prefetch;
 mod quirks;
 mod scan;
+mod transforms;
 mod values;

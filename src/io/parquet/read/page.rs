@@ -13,10 +13,13 @@ use super::chunk::Chunk;
 use super::input::Input;
 use super::levels::Levels;
 use super::memory::Block;
+use super::transforms::{from_deltas, from_streams};
 use super::values::narrow;
 use crate::Result;
 use crate::io::parquet::faults::{damaged, require};
-use crate::io::parquet::header::{Header, Kind, PLAIN, PLAIN_DICTIONARY, RLE, RLE_DICTIONARY};
+use crate::io::parquet::header::{
+    BYTE_STREAM_SPLIT, DELTA_BINARY_PACKED, Header, Kind, PLAIN, PLAIN_DICTIONARY, RLE, RLE_DICTIONARY,
+};
 use crate::io::parquet::hybrid::Run;
 use crate::io::parquet::leaf::Leaf;
 use crate::io::parquet::thrift::Reader;
@@ -121,6 +124,11 @@ impl Values {
         let (data, width, first) = match (encoding, leaf.is_boolean()) {
             _ if count == 0 => (Bytes::new(), 0, Run::default()),
             (PLAIN, false) => return Self::plain(body, leaf.stored_width, count),
+            (BYTE_STREAM_SPLIT | DELTA_BINARY_PACKED, false) => {
+                let decode = if encoding == BYTE_STREAM_SPLIT { from_streams } else { from_deltas };
+                let plain = decode(&body.bytes(input, 0..body.len)?, leaf.stored_width, count)?;
+                return Self::plain(Body::in_memory(plain), leaf.stored_width, count);
+            }
             (PLAIN, true) => (body.bytes(input, 0..body.len)?, 1, Run::of_bits(body.len)),
             (RLE, true) => (body.take_section(input)?, 1, Run::default()),
             (PLAIN_DICTIONARY | RLE_DICTIONARY, false) => {
