@@ -29,17 +29,12 @@ def _operator(name: str, *, reflected: bool = False) -> Callable[["Column", Any]
     return method
 
 
-def _logical(symbol: str, combine: Callable[["Column", "Column"], "Column"]) -> Callable[["Column", Any], "Column"]:
-    def method(self: "Column", other: Any) -> "Column":
-        return combine(*(_booleans(Column(array), symbol) for array, _ in aligned(self, other)))
-
-    return method
+def _unary(name: str) -> Callable[["Column"], "Column"]:
+    return lambda self: Column(call(name, [constant(self)]))
 
 
-def _booleans(operand: "Column", symbol: str) -> "Column":
-    if operand.dtype != bool:
-        raise TypeError(f"{symbol} takes booleans, but got {operand._type_text()}")
-    return operand
+def _both_ways(name: str) -> tuple[Callable[["Column", Any], "Column"], Callable[["Column", Any], "Column"]]:
+    return _operator(name), _operator(name, reflected=True)
 
 
 class Column:
@@ -184,44 +179,35 @@ class Column:
             writer.write_batch(batch)
         return _unpickle, (sink.getvalue(),)
 
-    __add__, __radd__ = _operator("tensor_add"), _operator("tensor_add", reflected=True)
-    __sub__, __rsub__ = _operator("tensor_subtract"), _operator("tensor_subtract", reflected=True)
+    __add__, __radd__ = _both_ways("tensor_add")
+    __sub__, __rsub__ = _both_ways("tensor_subtract")
     __mul__ = _operator("tensor_multiply")
-    __truediv__, __rtruediv__ = _operator("tensor_divide"), _operator("tensor_divide", reflected=True)
-    __pow__, __rpow__ = _operator("tensor_power"), _operator("tensor_power", reflected=True)
+    __truediv__, __rtruediv__ = _both_ways("tensor_divide")
+    __floordiv__, __rfloordiv__ = _both_ways("tensor_floor_divide")
+    __mod__, __rmod__ = _both_ways("tensor_remainder")
+    __pow__, __rpow__ = _both_ways("tensor_power")
+    __and__, __rand__ = _both_ways("tensor_bitwise_and")
+    __or__, __ror__ = _both_ways("tensor_bitwise_or")
+    __xor__, __rxor__ = _both_ways("tensor_bitwise_xor")
+    __lshift__, __rlshift__ = _both_ways("tensor_left_shift")
+    __rshift__, __rrshift__ = _both_ways("tensor_right_shift")
     __gt__, __lt__ = _operator("tensor_greater"), _operator("tensor_less")
+    __ge__, __le__ = _operator("tensor_greater_equal"), _operator("tensor_less_equal")
+    __neg__, __abs__, __invert__ = _unary("tensor_negative"), _unary("tensor_abs"), _unary("tensor_bitwise_invert")
 
-    __and__ = __rand__ = _logical("&", lambda a, b: a * b)
-    __or__ = __ror__ = _logical("|", lambda a, b: a + b)
-    __xor__ = __rxor__ = _logical("^", lambda a, b: (a > b) + (a < b))
-
-    def __invert__(self) -> "Column":
-        return _booleans(self, "~") < True
+    def __pos__(self) -> "Column":
+        return self
 
     def __rmul__(self, other: Any) -> "Column":
         if is_instance(other, "scipy.spmatrix"):
             raise TypeError("* is a matrix product for a SciPy matrix, but not for a column; use a SciPy array")
         return Column(call("tensor_multiply", aligned(other, self)))
 
-    def __ge__(self, other: Any) -> "Column":
-        return _is_at_least(self, other)
-
-    def __le__(self, other: Any) -> "Column":
-        return _is_at_least(other, self)
-
     def __matmul__(self, other: Any) -> "Column":
         return Column(call("tensor_matmul", matrix_operands(self, other)))
 
     def __rmatmul__(self, other: Any) -> "Column":
         return Column(call("tensor_matmul", matrix_operands(other, self)))
-
-    def __neg__(self) -> "Column":
-        if self.dtype == bool:
-            raise TypeError("booleans cannot be negated; use ~, or cast them to integers first")
-        return 0 - self if self.dtype.kind == "u" else self * -1
-
-    def __abs__(self) -> "Column":
-        return Column(call("tensor_abs", [constant(self)]))
 
     def __eq__(self, other: Any) -> "Column":  # type: ignore[override]
         """Element by element, as in NumPy. `tensorcol.equal` compares whole rows."""
@@ -282,20 +268,6 @@ def _strict_bound(sparse: Argument, bound: Argument, sign: int) -> Argument | No
     if is_float:
         return import_column(np.nextafter(values, common.type(0))), False
     return import_column(values - sign), is_bare
-
-
-def _is_at_least(a: Any, b: Any) -> Column:
-    """`a >= b` from the strict comparisons. A sparse result cannot be negated, so there the bound moves instead."""
-    left, right = operands = aligned(a, b)
-    if lower := _strict_bound(left, right, 1):
-        return Column(call("tensor_greater", [left, lower]))
-    if upper := _strict_bound(right, left, -1):
-        return Column(call("tensor_less", [right, upper]))
-    fails = Column(call("tensor_less", operands))
-    for operand in operands:
-        if _exporting.type_of(operand[0])[1].startswith("float"):
-            fails += Column(call("tensor_isnan", [operand]))
-    return fails < True
 
 
 def html_table(caption: str, rows: list[tuple[str, str]]) -> str:

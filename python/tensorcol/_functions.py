@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from ._nested import is_list, leaves
 from ._operands import (
     Argument,
     aligned,
-    axes_and_options,
     call,
     constant,
     index_text,
@@ -61,6 +60,30 @@ def cosine_similarity(a: Any, b: Any) -> Column:
 def l2_distance(a: Any, b: Any) -> Column:
     """A vector that is no column is one row."""
     return run("l2_distance", *_points(a, b))
+
+
+@documented
+def hamming_distance(a: Any, b: Any) -> Column:
+    """A vector that is no column is one row."""
+    return run("hamming_distance", *_points(a, b))
+
+
+@documented
+def vecdot(a: Any, b: Any) -> Column:
+    """A vector that is no column is one row."""
+    return run("vecdot", *_points(a, b))
+
+
+@documented
+def tensordot(a: Any, b: Any, axes: int = 2) -> Column:
+    """A vector that is no column is one row."""
+    return run("tensordot", *_factors(a, b), literal(axes))
+
+
+@documented
+def einsum(subscripts: str, a: Any, b: Any = None) -> Column:
+    """The subscripts name the axes inside a row. An operand that is no column serves every row."""
+    return run("einsum", literal(subscripts), *map(constant, [a] if b is None else [a, b]))
 
 
 def _join(name: str, tensors: Sequence[Any], axis: int | None) -> Column:
@@ -212,8 +235,31 @@ def clip(t: Any, low: Any, high: Any) -> Column:
 
 
 @documented
-def std_agg(t: Any, options: str | None = None, *, ddof: int | None = None) -> Column:
-    return run("std_agg", rows(t), *axes_and_options([options], None, ddof=ddof))
+def isin(t: Any, test_elements: Any) -> Column:
+    """A set that is no column serves every row."""
+    return run("isin", rows(t), constant(list(test_elements) if isinstance(test_elements, Set) else test_elements))
+
+
+@documented
+def searchsorted(a: Any, v: Any, side: str = "left") -> Column:
+    """A vector that is no column serves every row."""
+    return run("searchsorted", constant(a), constant(v) if is_arrow(a) else rows(v), literal(side))
+
+
+@documented
+def take_along_axis(t: Any, indices: Any, axis: int = -1) -> Column:
+    return run("take_along_axis", *aligned(t, indices), literal(axis))
+
+
+@documented
+def arange(start: Any, stop: Any = None, step: Any = None) -> Column:
+    bounds = [start] if stop is None and step is None else [0, start] if stop is None else [start, stop]
+    return run("arange", *map(rows, bounds if step is None else [*bounds, step]))
+
+
+@documented
+def meshgrid(*a: Any, indexing: str = "xy") -> Column:
+    return run("meshgrid", *map(constant, a), literal(option_text({"indexing": indexing})))
 
 
 @documented

@@ -63,6 +63,13 @@ def axes_and_options(given: Sequence[Any], axis: Any, **options: Any) -> list[Ar
     return literals(*(axes if axis is None else [axis]), text)
 
 
+def one_axis(given: Sequence[Any], axis: int | None) -> int | None:
+    """The keyword of a function whose axis is the last by default, unless it has that default."""
+    if axis is None or any(item is None for item in given):
+        raise ValueError("expected an axis, but got None; for the flat elements, use reshape(t, -1) first")
+    return None if axis == -1 else axis
+
+
 def _is_bare(value: object) -> bool:
     return value is None or (isinstance(value, bool | int | float | str | bytes) and not isinstance(value, np.generic))
 

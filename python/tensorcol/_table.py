@@ -28,5 +28,5 @@ def run(name: str, *arguments: Argument) -> Column:
 
 def sizes_of(given: Sequence[Sizes], shape: Sizes | None) -> list[Argument]:
     if given and shape is not None:
-        raise TypeError("expected the sizes by position or as shape=, but got both")
+        raise TypeError("expected the sizes by position or by keyword, but got both")
     return literals(*given, shape)

@@ -55,6 +55,63 @@ def padded(x, length):
     return np.pad(x[:length], [(0, max(0, length - len(x))), (0, 0)])
 
 
+def signs(t):
+    return tc.cast(t > 0, "int8")
+
+
+def descending(x):
+    """The positions of a stable sort from the largest, above which is NaN."""
+    return x.shape[-1] - 1 - np.argsort(x[..., ::-1], kind="stable")[..., ::-1]
+
+
+def smooth(model):
+    """A model that works in the widest type, and rounds to the smallest float that holds the elements."""
+
+    def apply(*xs):
+        dtype = np.promote_types(xs[0].dtype, np.float16)
+        return model(*(as_float(x.astype(dtype)) for x in xs)).astype(dtype)
+
+    return apply
+
+
+def windows(x):
+    return np.array([x[at : at + 2] for at in range(len(x) - 1)], x.dtype).reshape(-1, 2, 2)
+
+
+def between(x, q):
+    """The quantile of two values. NumPy's has NaN for an infinity, and overflows in `float16`."""
+    low, high = as_float(np.sort(x, 1)).T
+    return rounded(np.where(low == high, low, low * (1 - q) + high * q), x)
+
+
+def drawn(key, count):
+    """The halves of the first numbers of Xoshiro256++, seeded by SplitMix64."""
+    state, mask, halves = [], 2**64 - 1, []
+    for _ in range(4):
+        key = mixed = (key + 0x9E3779B97F4A7C15) & mask
+        for shift, factor in [(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)]:
+            mixed = (mixed ^ mixed >> shift) * factor & mask
+        state.append(mixed ^ mixed >> 31)
+    for _ in range(count):
+        a, b, c, d = state
+        total = (a + d) & mask
+        number = (((total << 23 | total >> 41) & mask) + a) & mask
+        halves.append((number & 0xFFFFFFFF, number >> 32))
+        state = [a ^ d ^ b, b ^ c ^ a, c ^ a ^ (b << 17 & mask), ((d ^ b) << 45 | (d ^ b) >> 19) & mask]
+    return np.array(halves)
+
+
+def normal(key):
+    first, second = drawn(key, 2).T
+    point = np.sqrt(-2 * np.log((first + 0.5) / 2**32)) * np.exp(2j * np.pi * second / 2**32)
+    return np.stack([point.real, point.imag], 1).ravel()[:3].astype(np.float32)
+
+
+EXACT = "negative sign square floor ceil trunc isinf isfinite signbit logical_not bitwise_invert bitwise_count"
+SMOOTH = "expm1 log1p log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
+PAIRED = """greater_equal less_equal logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor left_shift
+    right_shift remainder floor_divide copysign nextafter isclose"""
+
 # Ours is called with a column, and the model with each row, a matrix of two columns.
 ROW_BY_ROW = {
     **{name: (getattr(tc, name), getattr(np, name)) for name in "abs sqrt exp log isnan flip transpose".split()},
@@ -79,6 +136,79 @@ ROW_BY_ROW = {
             ("identical", "array_equal"),
         ]
     },
+    **{name: (getattr(tc, name), getattr(np, name)) for name in f"{EXACT} nan_to_num flatnonzero tril triu".split()},
+    **{name: (getattr(tc, name), smooth(getattr(np, name))) for name in SMOOTH.split()},
+    **{
+        name: (lambda t, name=name: getattr(tc, name)(t, mirrored(t)), lambda x, model=model: model(x, x[:, ::-1]))
+        for name, model in [
+            *((name, getattr(np, name)) for name in PAIRED.split()),
+            *((name, smooth(getattr(np, name))) for name in ["hypot", "atan2", "logaddexp"]),
+        ]
+    },
+    "sigmoid": (tc.sigmoid, smooth(scipy.special.expit)),
+    "reciprocal": (tc.reciprocal, lambda x: 1 / x),
+    "log_softmax": (
+        tc.log_softmax,
+        lambda x: rounded((y := as_float(x) - x.max(1)[:, None]) - np.log(np.exp(y).sum(1))[:, None], x),
+    ),
+    "logsumexp": (lambda t: tc.logsumexp(t, 1), lambda x: rounded(np.logaddexp.reduce(as_float(x), 1), x)),
+    "var": (lambda t: tc.var(t, 1), exactly(lambda x: np.var(x, 1))),
+    "median": (lambda t: tc.median(t, 1), lambda x: between(x, 0.5)),
+    "quantile": (lambda t: tc.quantile(t, [0.25, 0.75], 1), lambda x: np.stack([between(x, 0.25), between(x, 0.75)])),
+    "count_nonzero": (lambda t: tc.count_nonzero(t, 1), lambda x: np.count_nonzero(x, 1)),
+    "cumsum": (tc.cumsum, exactly(lambda x: np.cumsum(x, 1))),
+    "cumprod": (tc.cumprod, exactly(lambda x: np.cumprod(x, 1))),
+    "diff": (lambda t: tc.diff(t, axis=0), lambda x: np.diff(x, axis=0)),
+    "sort": (lambda t: tc.sort(t, 0), lambda x: np.sort(x, 0)),
+    "argsort": (lambda t: tc.argsort(t, 0), lambda x: np.argsort(x, 0, kind="stable")),
+    "top_k": (lambda t: tc.top_k(t, 2, 0), lambda x: np.sort(x, 0)[::-1][:2]),
+    "arg_top_k": (lambda t: tc.arg_top_k(t, 2, 0), lambda x: descending(x.T).T[:2]),
+    "take_along_axis": (
+        lambda t: tc.take_along_axis(t, signs(t), 1),
+        lambda x: np.take_along_axis(x, (x > 0) * 1, 1),
+    ),
+    "searchsorted": (
+        lambda t: tc.searchsorted(tc.unique(t), t, "right"),
+        lambda x: np.searchsorted(np.unique(x), x, "right"),
+    ),
+    "isin": (lambda t: tc.isin(t, t[:, :, 0]), lambda x: np.isin(x, x[:, 0])),
+    "unique": (tc.unique, np.unique),
+    "unique_counts": (tc.unique_counts, lambda x: np.unique(x, return_counts=True)[1]),
+    "unique_indices": (tc.unique_indices, lambda x: np.unique(x, return_index=True)[1]),
+    "unique_inverse": (tc.unique_inverse, lambda x: np.unique(x, return_inverse=True)[1]),
+    "compress": (lambda t: tc.compress(t, mirrored(t)), lambda x: x[:, ::-1][x != 0]),
+    "nonzero": (tc.nonzero, np.nonzero),
+    "bincount": (lambda t: tc.bincount(signs(t), 3), lambda x: np.bincount((x > 0).ravel(), minlength=3)),
+    "histogram": (lambda t: tc.histogram(t, 2, 0, 4), lambda x: np.histogram(x.astype(float), 2, (0, 4))[0]),
+    "packbits": (tc.packbits, lambda x: np.packbits(x, 1)),
+    "unpackbits": (lambda t: tc.unpackbits(tc.packbits(t)), lambda x: np.unpackbits(np.packbits(x, 1), 1)),
+    "to_bytes": (lambda t: tc.from_bytes(tc.to_bytes(t), "uint8"), lambda x: np.frombuffer(x.tobytes(), np.uint8)),
+    "from_bytes": (lambda t: tc.from_bytes(tc.to_bytes(t), t.dtype), np.ravel),
+    "arange": (lambda t: tc.arange(tc.size(t), 1, -2), lambda x: np.arange(x.size, 1, -2)),
+    "linspace": (lambda t: tc.linspace(1, tc.size(t), 4), lambda x: np.linspace(1, x.size, 4)),
+    "meshgrid": (lambda t: tc.meshgrid(t[:, :, 0], tc.reshape(t, -1)), lambda x: np.meshgrid(x[:, 0], x.ravel())),
+    "full_like": (lambda t: tc.full_like(t, 1), np.ones_like),
+    "broadcast_to": (
+        lambda t: tc.broadcast_to(tc.take(t, [0], 0), 2, 3, 2),
+        lambda x: np.broadcast_to(x[0], (2, 3, 2)),
+    ),
+    "repeat": (lambda t: tc.repeat(t, [2, 1], 1), lambda x: np.repeat(x, [2, 1], 1)),
+    "tile": (lambda t: tc.tile(t, 2, 3), lambda x: np.tile(x, (2, 3))),
+    "roll": (lambda t: tc.roll(t, -3), lambda x: np.roll(x, -3)),
+    "windows": (lambda t: tc.windows(t, 2), windows),
+    "moveaxis": (lambda t: tc.moveaxis(t, 1, 0), np.transpose),
+    "random_uniform": (
+        lambda t: tc.random_uniform(tc.size(t), 3),
+        lambda x: ((drawn(x.size, 2).ravel()[:3] >> 8) / 2**24).astype(np.float32),
+    ),
+    "random_normal": (lambda t: tc.random_normal(tc.size(t), 3), lambda x: normal(x.size)),
+    "einsum": (lambda t: tc.einsum("ik,jk", t, tc.flip(t, 0)), multiplied),
+    "tensordot": (lambda t: tc.tensordot(t, tc.transpose(tc.flip(t, 0)), 1), multiplied),
+    "vecdot": (lambda t: tc.vecdot(t, tc.flip(t, 0)), lambda x: multiplied(x).diagonal()),
+    "hamming_distance": (
+        lambda t: tc.hamming_distance(t, mirrored(t)),
+        lambda x: np.unpackbits(np.frombuffer((x ^ x[:, ::-1]).tobytes(), np.uint8)).sum(dtype=np.int64),
+    ),
     "divide": (lambda t: tc.divide(t, PAIR + 1), lambda x: x / (PAIR + 1)),
     "power": (lambda t: tc.power(t, PAIR + 1), lambda x: np.power(x, PAIR + 1)),
     "round": (tc.round, lambda x: x if x.dtype == bool else np.round(x)),
@@ -133,7 +263,7 @@ ROW_BY_ROW = {
 
 ACROSS_ROWS = {
     **{f"{name}_agg": lambda x, name=name: getattr(np, name)(x, 0) for name in ["min", "max"]},
-    **{f"{name}_agg": exactly(lambda x, name=name: getattr(np, name)(x, 0)) for name in ["sum", "mean", "std"]},
+    **{f"{name}_agg": exactly(lambda x, name=name: getattr(np, name)(x, 0)) for name in ["sum", "mean", "std", "var"]},
     "stack_agg": lambda x: x,
     "concat_agg": np.concatenate,
 }
@@ -142,7 +272,7 @@ ACROSS_ROWS = {
 UNLIKE_NUMPY = "type from_text to_text tokenize label_name label_id read_tensors shuffled packed shuffle_key".split()
 # As in SciPy, an unstored zero times NaN or infinity stays zero.
 SKIP_UNSTORED = ["multiply", "dot", "matmul", "normalize", "cosine_similarity"]
-BELOW = ["full", "sparse", "to_json", "unstack"]
+BELOW = ["cov_agg", "eye", "full", "sparse", "to_json", "unstack"]
 
 
 def random_row(rng, dtype, length, kind):
@@ -247,3 +377,16 @@ def test_functions_that_make_tensors_or_leave_them():
             for text, parts, row in zip(tc.to_json(column).to_list(), tc.unstack(column).to_list(), rows, strict=True):
                 for found in [parts, text and json.loads(text)]:
                     np.testing.assert_equal(None if row is None else np.array(found, dtype).reshape(-1, 2), row, case)
+
+
+@pytest.mark.parametrize("sizes", [(0,), (3,), (2, 4, 1), (3, 2, -1)])
+def test_eye(sizes):
+    assert_rows(tc.eye(*sizes), [np.eye(*sizes)], sizes)
+
+
+def test_covariance():
+    rows = np.random.default_rng(0).normal(1e6, 1, (3000, 4))
+    assert_rows(tc.cov_agg(rows, ddof=0), [np.cov(rows.T, ddof=0)], "whole", 1e-9)
+    table = {"t": tc.column(list(rows)), "g": np.arange(3000) % 3}
+    found = tc.sql("SELECT tensor_cov_agg(t) AS c FROM v GROUP BY g ORDER BY g", v=table).to_columns()["c"]
+    assert_rows(found, [np.cov(rows[group::3].T) for group in range(3)], "grouped", 1e-9)

@@ -9,12 +9,14 @@ use super::loops::padding::{Side, check_filler, filler, padded};
 use super::loops::sparse_entries::shapes_for;
 use crate::array::interop::decode::check_pairs;
 use crate::array::layout::sparse::SparseRows;
+use crate::array::values::cast::{bits_of, from_bits};
 use crate::array::values::cast::{nonzero, zeros};
+use crate::array::values::element::{Number, with_width};
 use crate::array::values::gather::Gather;
 use crate::array::{Body, Frame};
 use crate::error::named;
 use crate::types::{Dims, Shape, Shown, flat_index, shape};
-use crate::{DType, Indices, Layout, Result, TensorArray, TensorType};
+use crate::{DType, Indices, Layout, Offsets, Result, TensorArray, TensorType};
 
 /// Changes the element type, like `numpy.astype`: fractions are cut off, but a value out of range is an error.
 /// Offsets and nulls are shared, and so are the elements if their type stays.
@@ -127,6 +129,11 @@ pub fn to_dense(tensors: &TensorArray) -> Result<TensorArray> {
         Layout::Ragged => padded(tensors, &[], None, Side::Right, Side::Right),
         Layout::Sparse => {
             let ty = to_dense_type(&tensors.ty)?;
+            if let Some(size) = ty.size().filter(|_| !ty.dtype().is_text()) {
+                crate::limits::check_expansion(size.saturating_mul(tensors.len), ty.dtype().width())?;
+                let values = from_bits(with_width!(ty.dtype(), B => scattered::<B>(tensors, size)), ty.dtype())?;
+                return Ok(TensorArray::fixed(ty, tensors.len, tensors.nulls.clone(), values));
+            }
             let size = |row| shape::dense_size(&tensors.row_shape(row)).map_err(|error| error.at_row(row));
             let mut out = Gather::new(tensors.dtype(), &[tensors.flat_values(), &zeros(tensors.dtype(), 1)?])?;
             out.expect(tensors.valid_rows().map(size).sum::<Result<usize>>()?)?;
@@ -150,6 +157,17 @@ pub fn to_dense(tensors: &TensorArray) -> Result<TensorArray> {
     })
 }
 
+fn scattered<B: Number>(sparse: &TensorArray, size: usize) -> arrow::buffer::Buffer {
+    let (stored, mut out) = (bits_of::<B>(sparse.flat_values()), Vec::with_capacity(sparse.len * size));
+    let at_once = (1024 / size.max(1)).max(1);
+    for first in (0..sparse.len).step_by(at_once) {
+        let rows = first..sparse.len.min(first + at_once);
+        out.resize(rows.end * size, B::ZERO);
+        rows.for_each(|row| sparse.entries(row).for_each(|(index, entry)| out[row * size + index] = stored[entry]));
+    }
+    out.into()
+}
+
 /// Sparse tensors. Dense ones store their non-zero elements; ragged ones store all, in their bounding shape.
 /// Sparse tensors are shared, and others copied.
 ///
@@ -167,7 +185,26 @@ pub fn to_sparse(tensors: &TensorArray) -> Result<TensorArray> {
         if tensors.require_complete()?.is_sparse() {
             return Ok(tensors.clone());
         }
-        let mut out = SparseRows::new(to_sparse_type(&tensors.ty)?);
+        let ty = to_sparse_type(&tensors.ty)?;
+        if let (Some(size), None) = (ty.size(), tensors.nulls()) {
+            let stored = nonzero(tensors.flat_values())?;
+            let (mut lengths, mut row, mut positions) =
+                (vec![0; tensors.len], 0, Vec::with_capacity(stored.count_set_bits()));
+            for at in stored.set_indices() {
+                row += if at < (row + 1) * size { 0 } else { at / size - row };
+                lengths[row] += 1;
+                positions.push(at - row * size);
+            }
+            let (offsets, indices) = (Offsets::from_lengths(lengths), Indices::from_positions(&ty, positions));
+            let values = arrow::compute::filter(tensors.flat_values(), &stored.into())?;
+            return Ok(TensorArray::assemble(
+                ty,
+                tensors.len,
+                None,
+                Body::Sparse { offsets, shapes: Vec::new().into(), indices, values },
+            ));
+        }
+        let mut out = SparseRows::new(ty);
         let stored = if tensors.lists().is_none() { Some(nonzero(tensors.flat_values())?) } else { None };
         for row in 0..tensors.len {
             let (shape, span) = (tensors.row_shape(row), tensors.span(row));

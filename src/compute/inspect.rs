@@ -1,6 +1,7 @@
 //! Facts about each row.
 
 use crate::array::Element;
+use crate::array::values::cast::count_marks;
 use crate::error::named;
 use crate::types::shape as shapes;
 use crate::{DType, Offsets, Result, TensorArray, TensorType};
@@ -49,7 +50,7 @@ pub fn nnz(tensors: &TensorArray) -> Result<TensorArray> {
             return count_each(tensors, |row| tensors.span(row).len());
         }
         let nonzero = crate::array::values::cast::nonzero(tensors.require_complete()?.flat_values())?;
-        count_each(tensors, |row| nonzero.slice(tensors.first_value(row), tensors.span(row).len()).count_set_bits())
+        count_each(tensors, |row| count_marks(&nonzero, tensors.span(row)))
     })
 }
 

@@ -18,40 +18,71 @@
 //! ```
 
 pub(crate) mod convert;
+pub(crate) mod create;
 pub(crate) mod elementwise;
 pub(crate) mod inspect;
 pub(crate) mod linalg;
 pub(crate) mod loops;
 pub(crate) mod manipulate;
+pub(crate) mod order;
 pub(crate) mod ragged;
 pub(crate) mod reduce;
 pub(crate) mod shuffle;
 pub(crate) mod text;
 
 pub use convert::{cast, convert, fill_null, full, sparse_from_parts, to_dense, to_ragged, to_sparse};
+pub use create::grids::{eye, full_like, meshgrid};
+pub use create::random::{random_normal, random_uniform};
+pub use create::ranges::{arange, linspace};
 pub use elementwise::arithmetic::{
-    add, clip, divide, eq, greater, less, maximum, minimum, multiply, ne, power, select, subtract,
+    add, atan2, bitwise_and, bitwise_or, bitwise_xor, copysign, divide, eq, floor_divide, greater, greater_equal,
+    hypot, left_shift, less, less_equal, logaddexp, logical_and, logical_or, logical_xor, maximum, minimum, multiply,
+    ne, nextafter, power, remainder, right_shift, subtract,
 };
-pub use elementwise::unary::{abs, exp, isnan, log, one_hot, round, sqrt};
+pub use elementwise::choose::{clip, isclose, select};
+pub use elementwise::one_hot::one_hot;
+pub use elementwise::transcendental::{
+    acos, acosh, asin, asinh, atan, atanh, cos, cosh, exp, expm1, log, log1p, log2, log10, sigmoid, sin, sinh, sqrt,
+    tan, tanh,
+};
+pub use elementwise::unary::{
+    abs, bitwise_count, bitwise_invert, ceil, floor, isfinite, isinf, isnan, logical_not, nan_to_num, negative,
+    reciprocal, round, sign, signbit, square, trunc,
+};
 pub use inspect::{bounding_shape, nnz, row_lengths, shape, size, stored_indices, stored_values};
 pub use linalg::distance::{cosine_similarity, l2_distance};
+pub use linalg::einsum::{einsum, tensordot, vecdot};
+pub use linalg::hamming::hamming_distance;
 pub use linalg::matmul::{dot, matmul};
 pub use loops::padding::Side;
 pub use loops::segments::Reduction;
+pub use manipulate::along::take_along_axis;
+pub use manipulate::bytes::{from_bytes, packbits, to_bytes, unpackbits};
+pub use manipulate::compress::{compress, flatnonzero, nonzero};
 pub use manipulate::groups::{append_rows, concat_groups, concat_rows, stack_groups, stack_rows, take_rows, unstack};
 pub use manipulate::join::{concat, stack};
 pub use manipulate::pad::{PadMode, pad};
+pub use manipulate::repeat::{repeat, roll, tile, windows};
 pub use manipulate::reshape::{merge_dims, reshape};
-pub use manipulate::slice::{crop, expand_dims, flip, slice, squeeze, transpose};
+pub use manipulate::slice::{crop, expand_dims, flip, moveaxis, slice, squeeze, transpose};
 pub(crate) use manipulate::take::{AxisOrder, permute_axis};
 pub use manipulate::take::{get, take};
+pub use manipulate::triangle::{tril, triu};
+pub use order::search::{isin, searchsorted};
+pub use order::sort::{argsort, sort};
+pub use order::top::{arg_top_k, top_k};
+pub use order::unique::{unique, unique_counts, unique_indices, unique_inverse};
 pub use ragged::pack::{Blocks, Overlong, PackOptions, Packer, Remainder};
 pub use ragged::pad_to::{pad_mask, pad_to};
 pub use ragged::trim::{trim, truncate};
-pub use reduce::across_rows::reduce_rows;
-pub use reduce::along_axes::{max, mean, min, norm, reduce, sum};
+pub use reduce::across_rows::{covariance, pool_rows, reduce_rows};
+pub use reduce::along_axes::{
+    count_nonzero, logsumexp, max, mean, median, min, norm, quantile, reduce, reduce_skipping_nan, sum,
+};
 pub use reduce::compare::{allclose, equal, hash_rows, identical};
-pub use reduce::scaling::{normalize, softmax};
+pub use reduce::count::{bincount, histogram};
+pub use reduce::scaling::{log_softmax, normalize, softmax};
+pub use reduce::scan::{cumprod, cumsum, diff};
 pub use shuffle::{Order, Permutation, ShuffleInput, shuffle, shuffle_axes, shuffle_key};
 pub use text::code_points::{from_text, to_text};
 pub use text::labels::{label_id, label_name};

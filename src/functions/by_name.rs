@@ -62,6 +62,7 @@ fn across_rows(across: Across, tensors: &TensorArray) -> Result<TensorArray> {
         Across::Stack => stack_rows(tensors)?,
         Across::Concat => concat_rows(tensors)?,
         Across::Reduce(reduction) => return reduce_rows(tensors, reduction),
+        other => return other.of_all(tensors),
     };
     if tensors.valid_rows().next().is_some() { Ok(joined) } else { TensorArray::new_null(&joined.ty, 1) }
 }

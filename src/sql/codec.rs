@@ -8,6 +8,7 @@ use arrow::ipc::writer::DictionaryTracker;
 use datafusion::common::{internal_datafusion_err, internal_err};
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
+use datafusion::logical_expr::AggregateUDF;
 use datafusion::logical_expr::ScalarUDF;
 use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,7 @@ use super::exec::shuffle::{Arrange, Scatter, ShuffleInside};
 use super::exec::windows::ByPartitions;
 use super::exec::write::Write;
 use super::guard::inherited::Touch;
+use super::udf::aggregate::TensorAggregate;
 use super::udf::convert::Convert;
 use super::udf::scalar::TensorFunction;
 use super::udf::to_form::ToForm;
@@ -144,6 +146,16 @@ impl PhysicalExtensionCodec for Codec {
     fn try_encode_udf(&self, function: &ScalarUDF, buffer: &mut Vec<u8>) -> Result<()> {
         let settled = function.inner().downcast_ref::<TensorFunction>().and_then(|ours| ours.bare.as_ref());
         settled.map_or(Ok(()), |bare| serde_json::to_writer(buffer, bare).map_err(garbled))
+    }
+
+    fn try_encode_udaf(&self, function: &AggregateUDF, buffer: &mut Vec<u8>) -> Result<()> {
+        let ours = function.inner().downcast_ref::<TensorAggregate>();
+        ours.map_or(Ok(()), |ours| serde_json::to_writer(buffer, &ours.constants).map_err(garbled))
+    }
+
+    fn try_decode_udaf(&self, name: &str, buffer: &[u8]) -> Result<Arc<AggregateUDF>> {
+        let spec = functions::find(name).ok_or_else(|| error!(Value, "there is no aggregate {name}"))?;
+        Ok(TensorAggregate::udaf(spec, serde_json::from_slice(buffer).map_err(garbled)?))
     }
 
     fn try_decode_udf(&self, name: &str, buffer: &[u8]) -> Result<Arc<ScalarUDF>> {

@@ -154,7 +154,7 @@ fn with_planners(state: &SessionState) -> SessionStateBuilder {
 fn register_function(state: &mut SessionState, spec: &'static FunctionSpec) -> Result<()> {
     match spec.binder {
         Binder::Scalar(_) => state.register_udf(TensorFunction::udf(spec, None)).map(drop),
-        Binder::Aggregate(_) => state.register_udaf(TensorAggregate::udaf(spec)).map(drop),
+        Binder::Aggregate(_) => state.register_udaf(TensorAggregate::udaf(spec, Vec::new())).map(drop),
         Binder::Table => Ok(()),
     }
 }

@@ -5,7 +5,8 @@ use tensorcol::{DType, ErrorKind, TensorArray, TensorType, compute};
 
 fn columns() -> Vec<TensorArray> {
     let mut columns = vec![TensorArray::scalar(1i64), TensorArray::scalar(true), TensorArray::scalar("a".to_string())];
-    for (json, rank) in [("[1, 0]", 1), ("[[1, 0], [0, 1]]", 2), ("[[[1], [0]], [[0], [1]]]", 3)] {
+    columns.push(TensorArray::scalar(vec![1u8, 2]));
+    for (json, rank) in [("[0, 1]", 1), ("[[1, 0], [0, 1]]", 2), ("[[[1], [0]], [[0], [1]]]", 3)] {
         for dtype in [DType::UInt8, DType::Float32] {
             let fixed = TensorArray::from_json(json, Some(dtype)).unwrap();
             let dims = fixed.tensor_type().dims();
@@ -41,12 +42,14 @@ fn constants(param: &Param) -> &'static [&'static str] {
         (ParamKind::Flag, _) => &["true"],
         (ParamKind::DType, _) => &[r#""int16""#, r#""string""#],
         (ParamKind::Options(_), _) => {
-            &[r#""""#, r#""keepdims""#, r#""ord=1""#, r#""keepdims, ord=inf""#, r#""by=length""#]
+            &[r#""""#, r#""keepdims""#, r#""ord=1""#, r#""keepdims, ord=inf""#, r#""by=length""#, r#""skipnan""#]
         }
         (_, "index") => {
             &[r#""0""#, r#""::-1""#, r#""None, :1""#, r#"":, 0""#, r#""0, None""#, r#""..., None, :""#, r#""0, 0""#]
         }
         (_, "names") => &[r#"["a", "0", "1"]"#],
+        (_, "q") => &["0.5", "[0, 1]"],
+        (_, "subscripts") => &[r#""...i,...i""#, r#""ij,jk->ki""#, r#""ii""#, r#""...j->j...""#, r#""i,j""#],
         (_, "widths") => &["1"],
         (_, "mode") => &[r#""constant""#, r#""edge""#],
         _ => &[r#""left""#],

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
-use arrow::buffer::BooleanBuffer;
+use arrow::array::{Array, ArrayData, ArrayRef, AsArray, BooleanArray};
+use arrow::buffer::{BooleanBuffer, Buffer, ScalarBuffer};
 use arrow::compute::cast;
 use arrow::datatypes::{ArrowPrimitiveType, DataType, Float16Type, Float32Type, Float64Type};
 use num_traits::{AsPrimitive, Float};
 
-use super::element::{Element, Number, dispatch, slice, vectorized, with_float, with_number};
+use super::element::{Element, Number, dispatch, slice, vectorized, widely, with_float, with_number};
 use super::prefetch;
 use crate::{DType, Result};
 
@@ -75,21 +75,31 @@ pub(crate) fn one_nan<T: Float>(value: T) -> T {
     if value.is_nan() { T::nan() } else { value }
 }
 
-/// Any array, with [`one_nan`] applied if it holds floats.
-pub(crate) fn with_one_nan(values: ArrayRef) -> ArrayRef {
-    fn of<T: ArrowPrimitiveType<Native: Float>>(values: ArrayRef) -> ArrayRef {
-        let floats = values.as_primitive::<T>();
-        let has_nan = vectorized(
+pub(crate) fn has_nan(values: &ArrayRef) -> bool {
+    fn of<T: Number + Float>(values: &ArrayRef) -> bool {
+        vectorized(
             #[inline(always)]
-            || floats.values().iter().fold(false, |found, value| found | value.is_nan()),
-        );
-        if has_nan { Arc::new(floats.unary::<_, T>(one_nan)) } else { values }
+            || slice::<T>(values).iter().fold(false, |found, value| found | value.is_nan()),
+        )
     }
     match values.data_type() {
-        DataType::Float16 => of::<Float16Type>(values),
-        DataType::Float32 => of::<Float32Type>(values),
-        DataType::Float64 => of::<Float64Type>(values),
-        _ => values,
+        DataType::Float16 => of::<half::f16>(values),
+        DataType::Float32 => of::<f32>(values),
+        DataType::Float64 => of::<f64>(values),
+        _ => false,
+    }
+}
+
+/// Any array, with [`one_nan`] applied if it holds floats.
+pub(crate) fn with_one_nan(values: ArrayRef) -> ArrayRef {
+    fn of<T: ArrowPrimitiveType<Native: Float>>(values: &ArrayRef) -> ArrayRef {
+        Arc::new(values.as_primitive::<T>().unary::<_, T>(one_nan))
+    }
+    match values.data_type() {
+        _ if !has_nan(&values) => values,
+        DataType::Float16 => of::<Float16Type>(&values),
+        DataType::Float32 => of::<Float32Type>(&values),
+        _ => of::<Float64Type>(&values),
     }
 }
 
@@ -110,7 +120,39 @@ fn widen<T: Number + AsPrimitive<F>, F: Number>(values: &[T]) -> ArrayRef {
 }
 
 fn unpack(bits: &BooleanBuffer) -> ArrayRef {
-    u8::into_array(bits.iter().map(u8::from).collect())
+    const ONES: u64 = u64::MAX / 255;
+    let spread = |byte: u8| {
+        let apart = (u64::from(byte) * ONES) & 0x8040_2010_0804_0201;
+        (((apart + 0x7f * ONES) >> 7) & ONES).to_le_bytes()
+    };
+    let packed = bits.sliced();
+    let groups: Vec<_> = vectorized(
+        #[inline(always)]
+        || packed[..bits.len().div_ceil(8)].iter().map(|&byte| spread(byte)).collect(),
+    );
+    let mut bytes = groups.into_flattened();
+    bytes.truncate(bits.len());
+    u8::into_array(bytes)
+}
+
+/// A byte for each value: 1 where it is true or not zero.
+pub(crate) fn truths(values: &ArrayRef) -> Result<ArrayRef> {
+    Ok(unpack(&nonzero(values)?))
+}
+
+/// The bits of numbers that are as wide as `B`. A boolean is a byte.
+pub(crate) fn bits_of<B: Number>(values: &ArrayRef) -> ScalarBuffer<B> {
+    let data = values.as_boolean_opt().map_or_else(|| values.to_data(), |flags| unpack(flags.values()).to_data());
+    ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+}
+
+/// The reverse of [`bits_of`].
+pub(crate) fn from_bits(bits: Buffer, dtype: DType) -> Result<ArrayRef> {
+    if dtype == DType::Bool {
+        return Ok(pack(&bits));
+    }
+    let data = ArrayData::builder(dtype.to_arrow()).len(bits.len() / dtype.width()).add_buffer(bits);
+    Ok(arrow::array::make_array(data.align_buffers(true).build()?))
 }
 
 pub(crate) fn pack(bytes: &[u8]) -> ArrayRef {
@@ -165,7 +207,7 @@ pub(crate) fn zeros(dtype: DType, count: usize) -> Result<ArrayRef> {
     without_nulls(&arrow::array::new_null_array(&dtype.to_arrow(), count))
 }
 
-fn nonzero_bits<T: Copy + Default + PartialEq>(values: &[T]) -> BooleanBuffer {
+pub(crate) fn nonzero_bits<T: Copy + Default + PartialEq>(values: &[T]) -> BooleanBuffer {
     #[inline(always)]
     fn word<T: Copy + Default + PartialEq>(values: &[T]) -> u64 {
         let mut word = 0;
@@ -175,7 +217,7 @@ fn nonzero_bits<T: Copy + Default + PartialEq>(values: &[T]) -> BooleanBuffer {
         word.to_le()
     }
     let ((groups, tail), mut words) = (values.as_chunks::<64>(), Vec::with_capacity(values.len() / 64 + 1));
-    vectorized(
+    widely(
         #[inline(always)]
         || {
             for group in groups {
@@ -185,4 +227,14 @@ fn nonzero_bits<T: Copy + Default + PartialEq>(values: &[T]) -> BooleanBuffer {
     );
     words.push(word(tail));
     BooleanBuffer::new(words.into(), 0, values.len())
+}
+
+/// How many bits of a range are set. A short one is within one word.
+#[inline]
+pub(crate) fn count_marks(marks: &BooleanBuffer, range: std::ops::Range<usize>) -> usize {
+    let start = marks.offset() + range.start;
+    match marks.values()[start / 8..].first_chunk().filter(|_| range.len() <= 56) {
+        Some(word) => (u64::from_le_bytes(*word) >> (start % 8) & ((1 << range.len()) - 1)).count_ones() as usize,
+        None => marks.inner().count_set_bits_offset(start, range.len()),
+    }
 }

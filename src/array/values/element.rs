@@ -89,6 +89,18 @@ pub(crate) fn vectorized<R, F: FnOnce() -> R>(hot_loop: F) -> R {
     hot_loop()
 }
 
+/// Like [`vectorized`], with AVX-512 and fused multiplication too, for loops that wait for arithmetic and not for memory.
+///
+/// Whatever `hot_loop` calls must be inlined, so it is written with `for` and not with adapters. It should be
+/// a `move` closure, since what it borrows must be read again after each store.
+#[multiversion::multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl+avx2+fma+bmi1+bmi2+popcnt",
+    "x86_64+avx2+fma+bmi1+bmi2+popcnt"
+))]
+pub(crate) fn widely<R, F: FnOnce() -> R>(hot_loop: F) -> R {
+    hot_loop()
+}
+
 macro_rules! dispatch {
     ($dtype:expr, $T:ident => $body:expr, [$($variant:ident: $native:ty),+], $rest:pat => $otherwise:expr) => {
         match $dtype {
@@ -126,4 +138,28 @@ macro_rules! with_number {
     };
 }
 
-pub(crate) use {dispatch, with_float, with_integer, with_number};
+/// Evaluates `$body` with `$T` as the unsigned integer that is as wide as `$dtype`.
+macro_rules! with_width {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        match $dtype.width() {
+            1 => {
+                type $T = u8;
+                $body
+            }
+            2 => {
+                type $T = u16;
+                $body
+            }
+            4 => {
+                type $T = u32;
+                $body
+            }
+            _ => {
+                type $T = u64;
+                $body
+            }
+        }
+    };
+}
+
+pub(crate) use {dispatch, with_float, with_integer, with_number, with_width};

@@ -1,37 +1,23 @@
-//! Element-wise operations of two or three columns, with NumPy's broadcasting and type promotion.
+//! Element-wise operations of two columns, with NumPy's broadcasting and type promotion.
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::datatypes::{DataType, Decimal128Type};
-use num_traits::Float;
+use arrow::array::Array;
 
-use crate::array::values::cast::{narrow, nonzero, one_nan, pack, to_dtype, zeros};
-use crate::array::values::element::{Element, Number, slice, with_float, with_integer, with_number};
-use crate::array::values::gather::take_values;
+use crate::array::values::cast::{nonzero, to_dtype, zeros};
+use crate::array::values::element::slice;
 use crate::compute::convert::{to_dense, to_dense_type};
-use crate::compute::loops::blocks::{promoted, promoted_dtype};
-use crate::compute::loops::broadcast::{Operation, elementwise, elementwise_type, zip};
-use crate::compute::loops::extremes::{larger, smaller};
+use crate::compute::loops::broadcast::{Operation, elementwise, elementwise_type};
 use crate::compute::loops::sparse_entries::{at_stored_entries, stored_entries_type, without_zeros};
 use crate::error::named;
 use crate::{DType, Error, Result, TensorArray, TensorType};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Binary {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Maximum,
-    Minimum,
-    Power,
-    Greater,
-    Less,
-    Equal,
-    NotEqual,
-}
-
 macro_rules! binary_kernels {
-    ($($(#[$doc:meta])* $name:ident => $operation:ident;)+) => {$(
+    ($($(#[$doc:meta])* $name:ident => $operation:ident;)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub(crate) enum Binary {
+            $($operation,)+
+        }
+
+        $(
         $(#[$doc])*
         ///
         /// The elements are new. Beside a plain constant, offsets and nulls are shared.
@@ -67,96 +53,71 @@ binary_kernels! {
     eq => Equal;
     /// `a != b` for each element, as booleans. NaN differs from everything.
     ne => NotEqual;
-}
-
-/// Limits each element to the range from `low` to `high`, like `numpy.clip`. The elements are new.
-///
-/// # Errors
-/// If the shapes cannot be broadcast, the elements are not numbers, or unstored entries would not stay zero.
-pub fn clip(tensors: &TensorArray, low: &TensorArray, high: &TensorArray) -> Result<TensorArray> {
-    named("clip", || minimum(&maximum(tensors, low)?, high))
-}
-
-pub(crate) fn clip_type(ty: &TensorType, low: &TensorType, high: &TensorType) -> Result<TensorType> {
-    Binary::Minimum.result_type(&Binary::Maximum.result_type(ty, low)?, high)
-}
-
-pub(crate) fn select_type(condition: &TensorType, a: &TensorType, b: &TensorType) -> Result<TensorType> {
-    let dtype = promoted_dtype(&[a, b])?;
-    condition.dtype().require_number()?;
-    Ok(elementwise_type(&[condition, a, b])?.with_dtype(dtype))
-}
-
-/// Elements of `a` where `condition` is true or non-zero, and of `b` elsewhere, like `numpy.where`.
-/// The elements are copied.
-///
-/// # Errors
-/// If the shapes cannot be broadcast, `a` and `b` have no common type, or an operand is sparse.
-///
-/// ```
-/// # use tensorcol::{TensorArray, compute};
-/// let (mask, values) = (TensorArray::from_json("[true, false]", None)?, TensorArray::from_json("[5, 6]", None)?);
-/// assert_eq!(compute::select(&mask, &values, &TensorArray::scalar(0i64))?.to_json(0)?, "[5, 0]");
-/// # Ok::<(), tensorcol::Error>(())
-/// ```
-pub fn select(condition: &TensorArray, a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
-    named("select", || {
-        select_type(&condition.ty, &a.ty, &b.ty)?;
-        let choices = promoted(&[a, b])?;
-        elementwise(&[condition, &choices[0], &choices[1]], &|operands, total| {
-            let (wanted, a, b) = (nonzero(&operands[0])?, operands[1].len(), operands[2].len());
-            let cycled = |len: usize| (0..len).cycle();
-            let places = cycled(wanted.len()).zip(cycled(a)).zip(cycled(b)).take(total);
-            let positions: Vec<_> =
-                places.map(|((at, in_a), in_b)| if wanted.value(at) { in_a } else { a + in_b }).collect();
-            take_values(&arrow::compute::concat(&[&operands[1], &operands[2]])?, &positions)
-        })
-    })
-}
-
-/// Whether promotion would compare two integer types as rounded floats.
-pub(crate) fn needs_wide_integers(a: DType, b: DType) -> bool {
-    a.is_integer() && b.is_integer() && a.promote(b).is_ok_and(DType::is_float)
-}
-
-pub(crate) fn wide_integers(values: &ArrayRef) -> Result<ArrayRef> {
-    Ok(arrow::compute::cast(values, &DataType::Decimal128(38, 0))?)
+    /// `a >= b`, as booleans.
+    greater_equal => GreaterEqual;
+    /// `a <= b`, as booleans.
+    less_equal => LessEqual;
+    /// Whether both are true or non-zero.
+    logical_and => And;
+    /// Whether either is true or non-zero.
+    logical_or => Or;
+    /// Whether exactly one is true or non-zero.
+    logical_xor => Xor;
+    /// `a & b`, of integers or booleans.
+    bitwise_and => BitAnd;
+    /// `a | b`, of integers or booleans.
+    bitwise_or => BitOr;
+    /// `a ^ b`, of integers or booleans.
+    bitwise_xor => BitXor;
+    /// `a << b`. A shift that is negative or past the width gives 0, as in NumPy.
+    left_shift => LeftShift;
+    /// `a >> b`. A shift that is negative or past the width leaves only the sign, as in NumPy.
+    right_shift => RightShift;
+    /// What [`floor_divide`] leaves, which has the sign of `b`. For integers it is 0 where `b` is, as in NumPy.
+    remainder => Remainder;
+    /// `a / b`, rounded down. For integers it is 0 where `b` is, as in NumPy.
+    floor_divide => FloorDivide;
+    /// The size of `a` with the sign of `b`, in floating point.
+    copysign => CopySign;
+    /// `sqrt(a * a + b * b)`, without overflow.
+    hypot => Hypot;
+    /// The float next to `a` in the direction of `b`.
+    nextafter => NextAfter;
+    /// `log(exp(a) + exp(b))`, without overflow.
+    logaddexp => LogAddExp;
+    /// The angle of the point whose y is `a` and whose x is `b`.
+    atan2 => Atan2;
 }
 
 impl Binary {
-    fn compares(self) -> bool {
-        matches!(self, Self::Greater | Self::Less) || self.tests_equality()
+    pub(super) fn compares(self) -> bool {
+        matches!(self, Self::Greater | Self::Less | Self::GreaterEqual | Self::LessEqual) || self.tests_equality()
     }
 
-    fn tests_equality(self) -> bool {
+    pub(super) fn tests_equality(self) -> bool {
         matches!(self, Self::Equal | Self::NotEqual)
     }
 
-    /// With the operands of `Less` swapped.
-    fn compare<T: Copy + PartialOrd>(self, a: &[T], b: &[T], total: usize) -> ArrayRef {
-        let negated = self == Self::NotEqual;
-        match self.tests_equality() {
-            true => pack(&zip(a, b, total, |a, b| u8::from((a == b) != negated))),
-            false => pack(&zip(a, b, total, |a, b| u8::from(a > b))),
-        }
-    }
-
-    fn compare_texts(self, a: &ArrayRef, b: &ArrayRef, total: usize) -> Result<ArrayRef> {
-        let (a, b) = (to_dtype(a, DType::Bytes)?, to_dtype(b, DType::Bytes)?);
-        let (a, b) = (a.as_binary::<i32>(), b.as_binary::<i32>());
-        let same = |at: usize| a.value(at % a.len()) == b.value(at % b.len());
-        Ok(bool::into_array((0..total).map(|at| same(at) == (self == Self::Equal)).collect()))
-    }
-
     /// The type that the operands are brought to.
-    fn operand_dtype(self, a: DType, b: DType) -> Result<DType> {
+    pub(super) fn operand_dtype(self, a: DType, b: DType) -> Result<DType> {
         if self.tests_equality() && a.is_text() && b.is_text() {
             return Ok(DType::Bytes);
         }
         Ok(match (self, a.require_number()?.promote(b.require_number()?)?) {
             (Self::Subtract, DType::Bool) => bail!(Type, "booleans cannot be subtracted; cast them to integers first"),
             (Self::Divide, dtype) => dtype.mean_type(),
-            (Self::Power, DType::Bool) => DType::Int8,
+            (Self::And | Self::Or | Self::Xor, _) => DType::Bool,
+            (Self::BitAnd | Self::BitOr | Self::BitXor | Self::LeftShift | Self::RightShift, dtype)
+                if dtype.is_float() =>
+            {
+                bail!(Type, "expected integers or booleans of a common type, but the elements are {a} and {b}")
+            }
+            (Self::Power | Self::LeftShift | Self::RightShift | Self::Remainder | Self::FloorDivide, DType::Bool) => {
+                DType::Int8
+            }
+            (Self::CopySign | Self::Hypot | Self::NextAfter | Self::LogAddExp | Self::Atan2, _) => {
+                a.smallest_float().promote(b.smallest_float())?
+            }
             (_, dtype) => dtype,
         })
     }
@@ -165,8 +126,10 @@ impl Binary {
         let (sparse, other) = if a.is_sparse() { (a, b) } else { (b, a) };
         Ok(match self {
             _ if !sparse.is_sparse() || a.dtype().is_text() => Route::Broadcast,
-            Self::Divide | Self::Power if b.is_sparse() => return Err(fills_in()),
-            Self::Equal if other.is_sparse() => return Err(fills_in()),
+            Self::Divide | Self::Power | Self::Remainder | Self::FloorDivide if b.is_sparse() => return Err(fills_in()),
+            Self::Equal | Self::GreaterEqual | Self::LessEqual | Self::LogAddExp if other.is_sparse() => {
+                return Err(fills_in());
+            }
             _ if other.is_sparse() => Route::EitherEntries,
             Self::Add | Self::Subtract if other.rank() < sparse.rank() => return Err(fills_in()),
             Self::Add | Self::Subtract => Route::MadeDense,
@@ -219,51 +182,6 @@ impl Binary {
             Route::EitherEntries => without_zeros(&at_stored_entries([a, b], operation)?),
         }
     }
-
-    fn on_values(self, operands: &[ArrayRef], total: usize) -> Result<ArrayRef> {
-        let (a, b) = if self == Self::Less { (&operands[1], &operands[0]) } else { (&operands[0], &operands[1]) };
-        let (left, right) = (DType::from_arrow(a.data_type())?, DType::from_arrow(b.data_type())?);
-        let dtype = self.operand_dtype(left, right)?;
-        if dtype.is_text() {
-            return self.compare_texts(a, b, total);
-        }
-        if self.compares() && needs_wide_integers(left, right) {
-            let (a, b) = (wide_integers(a)?, wide_integers(b)?);
-            let [a, b] = [&a, &b].map(|wide| wide.as_primitive::<Decimal128Type>().values());
-            return Ok(self.compare(a, b, total));
-        }
-        let working = dtype.working_type();
-        let (a, b) = (to_dtype(a, working)?, to_dtype(b, working)?);
-        if self.compares() {
-            return Ok(with_number!(working, T => self.compare::<T>(slice(&a), slice(&b), total)));
-        }
-        let result = with_integer!(working, T => self.on_integers::<T>(slice(&a), slice(&b), total),
-            float => with_float!(float, T => self.on_floats::<T>(slice(&a), slice(&b), total)));
-        narrow(result, dtype)
-    }
-
-    fn on_integers<T: Number>(self, a: &[T], b: &[T], total: usize) -> ArrayRef {
-        T::into_array(match self {
-            Self::Add => zip(a, b, total, T::add_wrapping),
-            Self::Subtract => zip(a, b, total, T::sub_wrapping),
-            Self::Multiply => zip(a, b, total, T::mul_wrapping),
-            Self::Maximum => zip(a, b, total, larger),
-            Self::Minimum => zip(a, b, total, smaller),
-            _ => zip(a, b, total, |base, exponent| wrapping_power(base, exponent.as_usize())),
-        })
-    }
-
-    fn on_floats<T: Number + Float>(self, a: &[T], b: &[T], total: usize) -> ArrayRef {
-        T::into_array(match self {
-            Self::Add => zip(a, b, total, |a, b| one_nan(a + b)),
-            Self::Subtract => zip(a, b, total, |a, b| one_nan(a - b)),
-            Self::Multiply => zip(a, b, total, |a, b| one_nan(a * b)),
-            Self::Divide => zip(a, b, total, |a, b| one_nan(a / b)),
-            Self::Maximum => zip(a, b, total, larger),
-            Self::Minimum => zip(a, b, total, smaller),
-            _ => zip(a, b, total, |a, b| one_nan(a.powf(b))),
-        })
-    }
 }
 
 /// Which elements of two operands meet.
@@ -282,13 +200,4 @@ fn fills_in() -> Error {
         Layout,
         "the result would be dense, as unstored entries would not stay 0; convert with tensor_to_dense first"
     )
-}
-
-fn wrapping_power<T: Number>(mut base: T, mut exponent: usize) -> T {
-    let mut result = T::ONE;
-    while exponent > 0 {
-        result = if exponent & 1 == 1 { result.mul_wrapping(base) } else { result };
-        (base, exponent) = (base.mul_wrapping(base), exponent >> 1);
-    }
-    result
 }

@@ -2,21 +2,18 @@
 
 use std::ops::Range;
 
-use arrow::array::ArrayRef;
 use arrow::datatypes::ArrowNativeType;
 use ndarray::linalg::general_mat_mul;
 use ndarray::{ArrayView2, ArrayViewMut2, LinalgScalar};
 
 use super::distance::sum_terms;
-use crate::array::layout::sparse::SparseRows;
+use super::sparse_product::both_sparse;
 use crate::array::values::cast::{round_to, to_dtype};
 use crate::array::values::element::{Number, dispatch, slice, vectorized, with_float};
 use crate::array::values::prefetch;
 use crate::array::{Frame, valid_in_all};
-use crate::compute::convert::to_dense;
 use crate::compute::elementwise::arithmetic::{Binary, multiply};
 use crate::compute::loops::blocks::{Block, block_type, each_block, own_row, paired_rows};
-use crate::compute::loops::sparse_entries::without_zeros;
 use crate::compute::manipulate::reindex::reindex_type;
 use crate::compute::manipulate::slice::{expand_dims, expand_dims_picks, squeeze, squeeze_picks};
 use crate::error::named;
@@ -75,7 +72,7 @@ pub(crate) fn matmul_type(a: &TensorType, b: &TensorType) -> Result<TensorType> 
 }
 
 /// Integers widen to 64 bits, as in a sum, where NumPy would wrap around.
-fn product_dtype(a: &TensorType, b: &TensorType) -> Result<DType> {
+pub(super) fn product_dtype(a: &TensorType, b: &TensorType) -> Result<DType> {
     let dtype = a.dtype().require_number()?.promote(b.dtype().require_number()?)?;
     Ok(if dtype.is_integer() { dtype.sum_type() } else { dtype })
 }
@@ -216,6 +213,19 @@ fn multiply_block<T: Number>(block: &Block, left: &[T], right: &[T], out: &mut [
         let lines = out.len() / n;
         return product(&left[a.start..][..lines * k], &right[b.start..][..k * n], out, [lines, k, n]);
     }
+    if (m, n) == (1, 1) && batch_a == batch_b && a.step == b.step {
+        let lines = left[a.start..].chunks_exact(k).zip(right[b.start..].chunks_exact(k));
+        return vectorized(
+            #[inline(always)]
+            move || {
+                for (out, (a, b)) in out.iter_mut().zip(lines) {
+                    prefetch::beyond(a);
+                    prefetch::beyond(b);
+                    *out = sum_terms(a, b, T::mul_wrapping);
+                }
+            },
+        );
+    }
     let batch = &block.shape[..batch_a.len().max(batch_b.len())];
     let matrices: usize = batch.iter().product();
     for (nth, out) in out.chunks_exact_mut(m * n).enumerate() {
@@ -230,7 +240,7 @@ fn multiply_block<T: Number>(block: &Block, left: &[T], right: &[T], out: &mut [
 }
 
 /// The shape of one row's product, and the sizes `k` and `n`.
-fn row_product(a: &TensorArray, b: &TensorArray, row: usize) -> Result<(Shape, usize, usize)> {
+pub(super) fn row_product(a: &TensorArray, b: &TensorArray, row: usize) -> Result<(Shape, usize, usize)> {
     let (left, right) = (a.row_shape(own_row(a, row)), b.row_shape(own_row(b, row)));
     let dims = product_dims(&shape::dims_of(&left), &shape::dims_of(&right)).map_err(|error| error.at_row(row))?;
     let (_, n, k) = factors(&right, true);
@@ -310,40 +320,4 @@ fn one_sparse<T: Number>(a: &TensorArray, b: &TensorArray, dims: &[Option<usize>
         }
     }
     frame.finish(ty, T::into_array(out))
-}
-
-fn both_sparse<T: Number>(a: &TensorArray, b: &TensorArray, dims: &[Option<usize>]) -> Result<TensorArray> {
-    let (len, nulls) = valid_in_all(&[a, b])?;
-    let (left, right) = (slice::<T>(a.flat_values()), slice::<T>(b.flat_values()));
-    let mut out = SparseRows::new(a.ty.with_dims(if dims.is_empty() { &[Some(1)] } else { dims })?);
-    let (mut terms, mut second, mut loaded) = (Vec::new(), Vec::<(usize, usize)>::new(), None);
-    for row in paired_rows(len, nulls.as_ref()) {
-        let Some(row) = row else {
-            out.end_null_row();
-            continue;
-        };
-        let (shape, k, n) = row_product(a, b, row)?;
-        shape::size(&shape).map_err(|error| error.at_row(row))?;
-        if loaded.replace(own_row(b, row)) != Some(own_row(b, row)) {
-            second.clear();
-            second.extend(b.entries(own_row(b, row)));
-        }
-        let first_of = |line: usize| second.partition_point(|other| other.0 < line * n);
-        let partners = |index: usize| &second[first_of(index % k)..first_of(index % k + 1)];
-        let entries = || a.entries(own_row(a, row));
-        check_expansion(
-            entries().map(|(index, _)| partners(index).len()).fold(terms.len(), usize::saturating_add),
-            32,
-        )?;
-        for (index, entry) in entries() {
-            for &(other, other_entry) in partners(index) {
-                out.push(index / k * n + other % n, terms.len());
-                terms.push(left[entry].mul_wrapping(right[other_entry]));
-            }
-        }
-        out.end_row(&shape);
-    }
-    let terms: ArrayRef = T::into_array(terms);
-    let product = without_zeros(&out.finish(&terms, nulls)?)?;
-    if dims.is_empty() { squeeze(&to_dense(&product)?, &[0]) } else { Ok(product) }
 }

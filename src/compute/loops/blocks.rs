@@ -85,6 +85,20 @@ pub(crate) fn each_row(
     walk(inputs, false, rule, visit)
 }
 
+/// Like [`each_row`], but fixed columns are one block if all after the first are valid constants.
+pub(crate) fn each_row_unless_constant(
+    inputs: &[&TensorArray],
+    rule: Rule,
+    visit: &mut dyn FnMut(&Block) -> Result<()>,
+) -> Result<Outline> {
+    let are_constant = inputs[1..].iter().all(|input| input.len == 1 && !input.is_null(0));
+    if are_constant && inputs[0].nulls.is_none() {
+        each_block(inputs, rule, visit)
+    } else {
+        each_row(inputs, rule, visit)
+    }
+}
+
 /// The type that [`each_block`] and [`each_row`] outline.
 pub(crate) fn block_type(inputs: &[&TensorType], rule: Rule) -> Result<TensorType> {
     let dims: SmallVec<[Dims; 2]> = inputs.iter().map(|input| input.dims().into()).collect();

@@ -1,10 +1,13 @@
 //! Lines up the elements of several columns by NumPy's broadcasting, for any element-wise operation.
 
-use arrow::array::{Array, ArrayRef};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, BooleanArray, BooleanBufferBuilder};
 
 use super::blocks::{Block, block_type, each_block, types_of};
-use crate::array::values::element::vectorized;
+use crate::array::values::element::{vectorized, widely};
 use crate::array::values::gather::{Gather, take_values};
+use crate::array::values::prefetch;
 use crate::array::values::strided::{Stride, Strides};
 use crate::limits::check_expansion;
 use crate::types::{Dims, shape};
@@ -14,7 +17,7 @@ use crate::{Layout, Offsets, Result, TensorArray, TensorType};
 pub(crate) type Operation<'a> = &'a dyn Fn(&[ArrayRef], usize) -> Result<ArrayRef>;
 
 /// A cycle of about this many elements keeps vector loops long and stays in cache.
-const CYCLE: usize = 2048;
+pub(crate) const CYCLE: usize = 2048;
 
 /// The loop behind every binary operation.
 #[inline(always)]
@@ -31,6 +34,70 @@ pub(crate) fn zip<A: Copy, B: Copy, O>(a: &[A], b: &[B], total: usize, apply: im
         },
     );
     out
+}
+
+/// Cuts `total` results into stretches of at most a cycle, in which no operand starts over. Each has the operands' starts.
+pub(crate) fn stretches<const N: usize>(
+    lengths: [usize; N],
+    total: usize,
+) -> impl Iterator<Item = ([usize; N], usize)> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let starts = (done < total).then(|| lengths.map(|length| done % length))?;
+        let count = (0..N).map(|nth| lengths[nth] - starts[nth]).fold(CYCLE.min(total - done), usize::min);
+        done += count;
+        Some((starts, count))
+    })
+}
+
+/// [`zip`] for three operands.
+#[inline(always)]
+pub(crate) fn zip3<A: Copy, T: Copy>(a: &[A], b: &[T], c: &[T], total: usize, apply: impl Fn(A, T, T) -> T) -> Vec<T> {
+    let mut out = Vec::with_capacity(total);
+    vectorized(
+        #[inline(always)]
+        || {
+            for ([i, j, k], count) in stretches([a.len(), b.len(), c.len()], total) {
+                let operands = a[i..][..count].iter().zip(&b[j..][..count]).zip(&c[k..][..count]);
+                out.extend(operands.map(|((&a, &b), &c)| apply(a, b, c)));
+            }
+        },
+    );
+    out
+}
+
+/// [`zip`] for a test, whose results are packed as they come.
+#[inline(always)]
+pub(crate) fn zip_flags<T: Copy>(a: &[T], b: &[T], total: usize, test: impl Fn(T, T) -> bool) -> ArrayRef {
+    let (mut flags, mut words, test) = (BooleanBufferBuilder::new(total), [0u64; CYCLE / 64], &test);
+    for ([i, j], count) in stretches([a.len(), b.len()], total) {
+        let (a, b, filled) = (&a[i..][..count], &b[j..][..count], &mut words);
+        widely(
+            #[inline(always)]
+            move || {
+                let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<64>(), b.as_chunks::<64>());
+                for ((word, a), b) in filled.iter_mut().zip(a).zip(b) {
+                    prefetch::beyond(a);
+                    prefetch::beyond(b);
+                    *word = flag_word(a, b, test);
+                }
+                if !a_tail.is_empty() {
+                    filled[a.len()] = flag_word(a_tail, b_tail, test);
+                }
+            },
+        );
+        flags.append_packed_range(0..count, bytemuck::cast_slice(&words));
+    }
+    Arc::new(BooleanArray::new(flags.finish(), None))
+}
+
+#[inline(always)]
+fn flag_word<T: Copy>(a: &[T], b: &[T], test: &impl Fn(T, T) -> bool) -> u64 {
+    let mut word = 0;
+    for (bit, (&a, &b)) in a.iter().zip(b).enumerate() {
+        word |= u64::from(test(a, b)) << bit;
+    }
+    word.to_le()
 }
 
 pub(super) fn stretch(from: &[usize], to: &[usize]) -> Strides {

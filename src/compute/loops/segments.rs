@@ -3,8 +3,9 @@
 use arrow::array::ArrayRef;
 use num_traits::AsPrimitive;
 
-use super::extremes::{is_nan, larger, smaller};
-use crate::array::values::cast::{pack, round_to, to_dtype};
+use super::extremes::{larger, smaller};
+use super::line_folds::Lines;
+use crate::array::values::cast::{has_nan, pack, round_to, to_dtype, truths};
 use crate::array::values::element::{Element, Number, slice, vectorized, with_float, with_integer, with_number};
 use crate::array::values::prefetch;
 use crate::{DType, Offsets, Result};
@@ -39,7 +40,7 @@ pub(crate) enum Cuts<'a> {
 
 impl Cuts<'_> {
     #[inline(always)]
-    fn iter(self) -> impl Iterator<Item = Segments> {
+    pub(super) fn iter(self) -> impl Iterator<Item = Segments> {
         let count = match self {
             Self::Listed(segments) => segments.len(),
             Self::Lists { offsets, .. } => offsets.rows(),
@@ -66,34 +67,55 @@ pub(crate) enum Fold {
     Plain(Reduction),
     /// The vector norm of an order.
     Norm(f64),
+    SkippingNan(Reduction),
+    Quantile {
+        share: f64,
+        skips_nan: bool,
+    },
+    LogSumExp,
 }
 
 impl Fold {
+    pub(crate) fn new(reduction: Reduction, skips_nan: bool) -> Self {
+        if skips_nan { Self::SkippingNan(reduction) } else { Self::Plain(reduction) }
+    }
+
+    /// The same for values among which there is no NaN.
+    pub(crate) fn plain(self) -> Self {
+        match self {
+            Self::SkippingNan(reduction) => Self::Plain(reduction),
+            Self::Quantile { share, .. } => Self::Quantile { share, skips_nan: false },
+            other => other,
+        }
+    }
+
     pub(crate) fn dtype(self, input: DType) -> Result<DType> {
         input.require_number()?;
-        Ok(match self {
+        Ok(match self.plain() {
             Self::Plain(Reduction::Sum | Reduction::Prod) => input.sum_type(),
             Self::Plain(Reduction::Min | Reduction::Max) => input,
             Self::Plain(Reduction::ArgMax | Reduction::ArgMin) => DType::Int64,
             Self::Plain(Reduction::Any | Reduction::All) => DType::Bool,
-            Self::Plain(Reduction::Mean | Reduction::Std { .. }) | Self::Norm(_) => input.mean_type(),
+            _ => input.mean_type(),
         })
     }
 
     pub(crate) fn finds_position(self) -> bool {
-        matches!(self, Self::Plain(Reduction::ArgMax | Reduction::ArgMin))
+        matches!(self.plain(), Self::Plain(Reduction::ArgMax | Reduction::ArgMin))
     }
 
     pub(crate) fn needs_elements(self) -> bool {
-        self.finds_position() || matches!(self, Self::Plain(Reduction::Min | Reduction::Max))
+        self.finds_position() || matches!(self.plain(), Self::Plain(Reduction::Min | Reduction::Max))
     }
 
     /// Whether the count of a segment says all that matters about its unstored zeros.
     pub(crate) fn can_skip_zeros(self) -> bool {
         match self {
-            Self::Plain(reduction) => {
-                matches!(reduction, Reduction::Sum | Reduction::Mean | Reduction::Std { .. } | Reduction::Any)
+            Self::Plain(reduction) | Self::SkippingNan(reduction) => {
+                use Reduction::{Any, Mean, Std, Sum, Var};
+                matches!(reduction, Sum | Mean | Std { .. } | Var { .. } | Any)
             }
+            Self::Quantile { .. } | Self::LogSumExp => true,
             Self::Norm(order) => order >= 0.0,
         }
     }
@@ -105,7 +127,18 @@ impl Fold {
         crate::limits::check_expansion(segments.outputs().saturating_sub(values.len()), 8)?;
         let values = to_dtype(values, working)?;
         let floats = || to_dtype(&values, DType::Float64);
+        let lines = || Lines::new(&values, segments);
+        let float_lines = || if working.is_float() { lines() } else { Lines::new(&floats()?, segments) };
+        let float = working.mean_type();
         let result = match self {
+            Self::SkippingNan(_) | Self::Quantile { skips_nan: true, .. } => match has_nan(&values) {
+                true => lines()?.skipping_nan(self.plain())?,
+                false => self.plain().run(&values, segments)?,
+            },
+            Self::Quantile { share, .. } => {
+                f64::into_array(with_float!(float, T => float_lines()?.quantiles::<T>(share)))
+            }
+            Self::LogSumExp => f64::into_array(with_float!(float, T => float_lines()?.log_sums::<T>())),
             Self::Plain(Reduction::Sum) if output.is_integer() => {
                 with_integer!(working, T => integers(output, integer_sums::<T>(slice(&values), segments)),
                 other => bail!(Type, "expected integers, but found {other}"))
@@ -115,18 +148,24 @@ impl Fold {
                 other => bail!(Type, "expected integers, but found {other}"))
             }
             Self::Plain(Reduction::Sum) => with_float!(working, T => float_sums::<T>(slice(&values), segments)),
-            Self::Plain(Reduction::Prod) => float_products(slice(&floats()?), segments),
+            Self::Plain(Reduction::Prod) => with_float!(working, T => float_products::<T>(slice(&values), segments)),
             Self::Plain(Reduction::Mean) => {
                 with_number!(working, T => f64::into_array(means(slice::<T>(&values), segments)))
             }
-            Self::Plain(Reduction::Std { ddof }) => f64::into_array(deviations(slice(&floats()?), segments, ddof)),
+            Self::Plain(reduction @ (Reduction::Std { ddof } | Reduction::Var { ddof })) => {
+                let mut spreads = with_float!(float, T => float_lines()?.variances::<T>(ddof));
+                if matches!(reduction, Reduction::Std { .. }) {
+                    spreads.iter_mut().for_each(|spread| *spread = spread.sqrt());
+                }
+                f64::into_array(spreads)
+            }
             Self::Plain(Reduction::Min) => with_number!(working, T => minima::<T>(slice(&values), segments)),
             Self::Plain(Reduction::Max) => with_number!(working, T => maxima::<T>(slice(&values), segments)),
             Self::Plain(reduction @ (Reduction::ArgMax | Reduction::ArgMin)) => {
-                with_number!(working, T => i64::into_array(positions(slice::<T>(&values), segments, reduction == Reduction::ArgMax)))
+                i64::into_array(with_number!(working, T => lines()?.positions::<T>(reduction == Reduction::ArgMax)))
             }
             Self::Plain(reduction @ (Reduction::Any | Reduction::All)) => {
-                let truths = to_dtype(&to_dtype(&values, DType::Bool)?, DType::UInt8)?;
+                let truths = if input == DType::Bool { values.clone() } else { truths(&values)? };
                 let invert = u8::from(reduction == Reduction::All);
                 pack(&fold(slice::<u8>(&truths), segments, 0, |x| x ^ invert, |a, b| a | b, |found, _| found ^ invert))
             }
@@ -287,8 +326,8 @@ fn float_sums<T: AsPrimitive<f64>>(values: &[T], segments: Cuts) -> ArrayRef {
     f64::into_array(fold(values, segments, 0.0, T::as_, |a, b| a + b, |sum, _| sum))
 }
 
-fn float_products(values: &[f64], segments: Cuts) -> ArrayRef {
-    f64::into_array(fold(values, segments, 1.0, |x| x, |a, b| a * b, |product, _| product))
+fn float_products<T: AsPrimitive<f64>>(values: &[T], segments: Cuts) -> ArrayRef {
+    f64::into_array(fold(values, segments, 1.0, T::as_, |a, b| a * b, |product, _| product))
 }
 
 fn minima<T: Number>(values: &[T], segments: Cuts) -> ArrayRef
@@ -331,37 +370,6 @@ fn norms(values: &[f64], segments: Cuts, order: f64) -> Vec<f64> {
     }
 }
 
-/// The values behind each output in turn, with their segment.
-fn lines<'a, T: Copy>(
-    values: &'a [T],
-    segments: Cuts<'a>,
-) -> impl Iterator<Item = (impl Iterator<Item = T> + 'a, Segments)> {
-    let each = segments.iter().flat_map(|segment| std::iter::repeat_n(segment, segment.repeat));
-    let starts =
-        each.scan(0, |next, segment| Some((std::mem::replace(next, *next + segment.len * segment.inner), segment)));
-    starts.flat_map(move |(start, segment)| {
-        (0..segment.inner)
-            .map(move |lane| ((0..segment.len).map(move |nth| values[start + nth * segment.inner + lane]), segment))
-    })
-}
-
-fn deviations(values: &[f64], segments: Cuts, ddof: usize) -> Vec<f64> {
-    let deviation = |((line, segment), mean): ((_, Segments), f64)| {
-        let stored: f64 = Iterator::map(line, |x: f64| (x - mean) * (x - mean)).sum();
-        let unstored =
-            if segment.count > segment.len { (segment.count - segment.len) as f64 * mean * mean } else { 0.0 };
-        ((stored + unstored) / segment.count.saturating_sub(ddof) as f64).sqrt()
-    };
-    lines(values, segments).zip(means(values, segments)).map(deviation).collect()
-}
-
-/// The first position of each extreme, where NaN beats everything.
-fn positions<T: Number>(values: &[T], segments: Cuts, largest: bool) -> Vec<i64> {
-    let beats = |new: T, best: T| !is_nan(best) && (is_nan(new) || if largest { new > best } else { new < best });
-    let first_best = |best: (T, i64), new: (T, i64)| if beats(new.0, best.0) { new } else { best };
-    lines(values, segments).map(|(line, _)| line.zip(0..).reduce(first_best).map_or(0, |best| best.1)).collect()
-}
-
 /// A way to make one value out of many, with NumPy's result types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -378,6 +386,11 @@ pub enum Reduction {
     Max,
     /// The standard deviation.
     Std {
+        /// What is taken from the count before dividing by it.
+        ddof: usize,
+    },
+    /// The variance.
+    Var {
         /// What is taken from the count before dividing by it.
         ddof: usize,
     },

@@ -44,7 +44,7 @@ pub(crate) fn merge_dims_type(ty: &TensorType, outer: isize, inner: isize) -> Re
     if first == last { Ok(ty.clone()) } else { ty.with_list_dims(&merged_dims(ty.dims(), first, last)) }
 }
 
-pub(super) fn flatten_type(ty: &TensorType) -> Result<TensorType> {
+pub(crate) fn flatten_type(ty: &TensorType) -> Result<TensorType> {
     if ty.rank() == 0 { reshape_type(ty, &[1]) } else { merge_dims_type(ty, 0, -1) }
 }
 

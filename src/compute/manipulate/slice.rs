@@ -5,7 +5,7 @@ use super::take::{as_positions, check_position};
 use crate::array::values::element;
 use crate::array::values::gather::Gather;
 use crate::array::values::strided::{Stride, Strides};
-use crate::compute::loops::blocks::{each_row, types_of};
+use crate::compute::loops::blocks::{each_row_unless_constant, types_of};
 use crate::error::named;
 use crate::types::{Dims, Shown, shape};
 use crate::{Index, IndexItem, Result, Slice, TensorArray, TensorType};
@@ -68,6 +68,22 @@ pub fn transpose(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
     named("transpose", || reindex(tensors, &transpose_picks(tensors.ty.dims(), axes)?))
 }
 
+/// What moves one axis to another place, and leaves the others in order.
+pub(crate) fn moveaxis_picks(dims: &[Option<usize>], source: isize, destination: isize) -> Result<Vec<Pick>> {
+    let mut picks: Vec<_> = (0..dims.len()).map(Pick::whole).collect();
+    let moved = picks.remove(shape::axis(source, dims)?);
+    picks.insert(shape::axis(destination, dims)?, moved);
+    Ok(picks)
+}
+
+/// Moves one axis to another place, like `numpy.moveaxis`. The elements are copied.
+///
+/// # Errors
+/// If an axis is out of range, or nested lists are not rectangular.
+pub fn moveaxis(tensors: &TensorArray, source: isize, destination: isize) -> Result<TensorArray> {
+    named("moveaxis", || reindex(tensors, &moveaxis_picks(tensors.ty.dims(), source, destination)?))
+}
+
 pub(crate) fn transpose_picks(dims: &[Option<usize>], axes: &[isize]) -> Result<Vec<Pick>> {
     let order = if axes.is_empty() { (0..dims.len()).rev().collect() } else { shape::axes(axes, dims)? };
     ensure!(order.len() == dims.len(), Axis, "shape {} needs {} axes, but got {axes:?}", Shown(dims), dims.len());
@@ -123,7 +139,7 @@ pub fn crop(tensors: &TensorArray, corner: &[&TensorArray], size: &[usize]) -> R
         let inputs: Vec<&TensorArray> = std::iter::once(&*tensors).chain(&corner).collect();
         let corners: Vec<&[i64]> = corner.iter().map(|column| element::slice(column.flat_values())).collect();
         let mut out = Gather::new(tensors.dtype(), &[tensors.flat_values()])?;
-        let outline = each_row(&inputs, &rule, &mut |block| {
+        let outline = each_row_unless_constant(&inputs, &rule, &mut |block| {
             let (part, strides) = (&block.parts[0], shape::strides(&block.parts[0].shape));
             let mut start = part.start;
             for (axis, column) in corners.iter().enumerate() {
@@ -138,9 +154,9 @@ pub fn crop(tensors: &TensorArray, corner: &[&TensorArray], size: &[usize]) -> R
                 );
                 start += at as usize * strides[axis];
             }
-            let view: Strides =
-                block.shape.iter().zip(strides).map(|(&count, step)| Stride { count, step: step as isize }).collect();
-            out.expect_rows(block.total(), tensors.len)?;
+            let inside = block.shape.iter().zip(strides).map(|(&count, step)| Stride { count, step: step as isize });
+            let view: Strides = std::iter::once(block.rows_of(0)).chain(inside).collect();
+            out.expect_rows(block.total(), tensors.len / block.count)?;
             out.strided(0, start, &view);
             Ok(())
         })?;

@@ -10,7 +10,7 @@ use crate::array::valid_in_all;
 use crate::array::values::cast::zeros;
 use crate::array::values::element;
 use crate::array::values::gather::Gather;
-use crate::compute::loops::blocks::{block_type, each_block, each_row, own_row, paired_rows, types_of};
+use crate::compute::loops::blocks::{block_type, each_block, each_row_unless_constant, own_row, paired_rows, types_of};
 use crate::error::named;
 use crate::types::{Dims, shape};
 use crate::{DType, Layout, Offsets, Result, TensorArray, TensorType};
@@ -105,11 +105,20 @@ fn resolve(indices: &[i64], size: usize, positions: &mut Vec<usize>) -> Result<(
     indices.iter().try_for_each(|&index| shape::position(index, size).map(|position| positions.push(position)))
 }
 
-/// Appends the given positions along `axis` of one row.
-fn move_along(out: &mut Gather, start: usize, shape: &[usize], axis: usize, positions: &[usize]) {
+/// Appends the given positions along `axis` of consecutive rows.
+fn move_along(out: &mut Gather, start: usize, rows: usize, shape: &[usize], axis: usize, positions: &[usize]) {
     let (outer, inner): (usize, usize) = (shape[..axis].iter().product(), shape[axis + 1..].iter().product());
-    if inner * positions.len() > 0 {
-        (0..outer).for_each(|nth| out.blocks(0, start + nth * shape[axis] * inner, positions, inner));
+    let (outer, len) = (outer * rows, shape[axis]);
+    if outer * inner * positions.len() == 0 {
+        return;
+    }
+    // A call for each short line would cost more than its elements.
+    let at_once = if outer > 64 { (256 / positions.len()).max(1) } else { 1 };
+    let several: Vec<_> =
+        (0..at_once).filter(|_| at_once > 1).flat_map(|nth| positions.iter().map(move |at| nth * len + at)).collect();
+    for first in (0..outer).step_by(at_once) {
+        let places = if at_once > 1 { &several[..at_once.min(outer - first) * positions.len()] } else { positions };
+        out.blocks(0, start + first * len * inner, places, inner);
     }
 }
 
@@ -123,11 +132,11 @@ fn take_along(tensors: &TensorArray, indices: &TensorArray, axis: usize) -> Resu
     let (wanted, mut positions) = (element::slice::<i64>(indices.flat_values()), Vec::new());
     let mut out = Gather::new(tensors.dtype(), &[tensors.flat_values()])?;
     let rule = |dims: &[Dims]| Ok(taken_dims(&dims[0], &dims[1], axis));
-    let outline = each_row(&[tensors, indices], &rule, &mut |block| {
+    let outline = each_row_unless_constant(&[tensors, indices], &rule, &mut |block| {
         let [source, given] = block.parts else { return Ok(()) };
         resolve(&wanted[given.start..][..given.size()], source.shape[axis], &mut positions)?;
         out.expect(block.total())?;
-        move_along(&mut out, source.start, &source.shape, axis, &positions);
+        move_along(&mut out, source.start, block.count, &source.shape, axis, &positions);
         Ok(())
     })?;
     outline.fill(out.finish()?)
@@ -240,7 +249,7 @@ pub(crate) fn permute_axis(
     each_block(&[tensors], &|dims| Ok(dims[0].clone()), &mut |block| {
         if block.total() > 0 {
             let (part, table) = (&block.parts[0], table(block.shape[axis])?);
-            (0..block.count).for_each(|nth| move_along(&mut out, part.start_of(nth), block.shape, axis, &table));
+            move_along(&mut out, part.start, block.count, block.shape, axis, &table);
         }
         Ok(())
     })?;

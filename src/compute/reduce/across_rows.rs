@@ -4,6 +4,8 @@ use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::DataType;
 
 use super::along_axes::{fold_type, reduce};
+use super::covariance::{Covariances, covariance_type};
+use super::pooled::Pooled;
 use super::running::{Running, wide_type};
 use crate::array::runs_of;
 use crate::array::values::cast::round_to;
@@ -24,16 +26,35 @@ use crate::{DType, Layout, Offsets, Result, TensorArray, TensorList, TensorType}
 pub fn reduce_rows(tensors: &TensorArray, reduction: Reduction) -> Result<TensorArray> {
     named("reduce_rows", || match reduction {
         Reduction::Sum if let Some(total) = sum_of_sparse_rows(tensors)? => Ok(total),
-        Reduction::Sum | Reduction::Mean | Reduction::Min | Reduction::Max | Reduction::Std { .. } => {
-            let mut aggregator = Aggregator::new(Across::Reduce(reduction), &tensors.ty, false)?;
-            aggregator.update(tensors, None, &tensors.valid_rows().map(|row| (row, 0)).collect::<Vec<_>>())?;
-            aggregator.finish(1)
-        }
+        Reduction::Sum
+        | Reduction::Mean
+        | Reduction::Min
+        | Reduction::Max
+        | Reduction::Std { .. }
+        | Reduction::Var { .. } => Across::Reduce(reduction).of_all(tensors),
         _ if tensors.valid_rows().next().is_none() => {
             TensorArray::new_null(&Across::Reduce(reduction).result_type(&tensors.ty)?, 1)
         }
         _ => reduce(&stack_rows(tensors)?, reduction, &[0], false),
     })
+}
+
+/// Reduces the valid rows together with `axes` of each, so that rows may differ in size there, into one row.
+/// With `skips_nan`, as if no NaN were there. The elements are new.
+///
+/// # Errors
+/// If the rows differ on another axis or are sparse, or the reduction is no sum, mean, extreme, variance or deviation.
+pub fn pool_rows(tensors: &TensorArray, reduction: Reduction, axes: &[isize], skips_nan: bool) -> Result<TensorArray> {
+    named("pool_rows", || Across::Pooled(Pooled::new(reduction, &tensors.ty, axes, skips_nan)?).of_all(tensors))
+}
+
+/// The covariance matrix of the valid rows, which are vectors, in `float64`, like `numpy.cov` with `rowvar=False`.
+/// The elements are new.
+///
+/// # Errors
+/// If the rows are not dense vectors of one length.
+pub fn covariance(tensors: &TensorArray, ddof: usize) -> Result<TensorArray> {
+    named("covariance", || Across::Covariance { ddof }.of_all(tensors))
 }
 
 /// With all rows at hand, none need be held in a wider type first.
@@ -48,14 +69,29 @@ pub(crate) enum Across {
     Stack,
     Concat,
     Reduce(Reduction),
+    Pooled(Pooled),
+    Covariance { ddof: usize },
 }
 
 impl Across {
+    /// With all valid rows as one group.
+    pub(crate) fn of_all(self, tensors: &TensorArray) -> Result<TensorArray> {
+        const VALUES_AT_ONCE: usize = 1 << 17;
+        let mut aggregator = Aggregator::new(self, &tensors.ty, false)?;
+        let members: Vec<_> = tensors.valid_rows().map(|row| (row, 0)).collect();
+        let rows = (VALUES_AT_ONCE * tensors.len / tensors.flat_values().len().max(1)).max(1);
+        let rows = if matches!(self, Self::Pooled(_)) { rows } else { usize::MAX };
+        members.chunks(rows).try_for_each(|members| aggregator.update(tensors, None, members))?;
+        aggregator.finish(1)
+    }
+
     pub(crate) fn result_type(self, input: &TensorType) -> Result<TensorType> {
         let joined = join_groups_type(input, self != Self::Concat)?;
         match self {
             Self::Stack | Self::Concat => Ok(joined),
             Self::Reduce(reduction) => fold_type(&joined, Fold::Plain(reduction), &[0], false),
+            Self::Pooled(pooled) => pooled.result_type(input),
+            Self::Covariance { .. } => covariance_type(input),
         }
     }
 }
@@ -68,11 +104,15 @@ pub(crate) struct Aggregator(Method);
 enum Method {
     Running(Running),
     Held(Held),
+    Covariances(Covariances),
 }
 
 impl Aggregator {
     /// With `ordered`, each update brings a key of bytes per row, by which joined tensors are sorted.
     pub(crate) fn new(across: Across, input: &TensorType, ordered: bool) -> Result<Self> {
+        if let Across::Covariance { ddof } = across {
+            return Ok(Self(Method::Covariances(Covariances::new(input, ddof)?)));
+        }
         if let Across::Reduce(reduction) = across {
             Fold::Plain(reduction).dtype(input.dtype())?;
             if input.layout() == Layout::Fixed {
@@ -106,6 +146,7 @@ impl Aggregator {
                 running.grow(members.iter().map(|member| member.1 + 1).max().unwrap_or(0))?;
                 running.update(tensors, members)
             }
+            Method::Covariances(covariances) => covariances.update(tensors, members),
             Method::Held(held) => {
                 let rows = || members.iter().map(|member| member.0);
                 let channels = held.channels(
@@ -124,6 +165,7 @@ impl Aggregator {
                 running.grow(groups.iter().max().map_or(0, |last| last + 1))?;
                 running.merge(state, groups)
             }
+            Method::Covariances(covariances) => covariances.merge(&state[0], groups),
             Method::Held(held) => {
                 let lists = state.iter().map(|column| TensorList::from_arrow(column)).collect::<Result<Vec<_>>>()?;
                 let members = lists[0].offsets.row_ids().into_iter().map(|row| groups[row]);
@@ -136,6 +178,7 @@ impl Aggregator {
     pub(crate) fn state_types(&self) -> Result<Vec<DataType>> {
         match &self.0 {
             Method::Running(running) => running.state_types(),
+            Method::Covariances(_) => Ok(vec![Covariances::state_type()?.storage(None)]),
             Method::Held(held) => {
                 Ok(held.pieces[0].iter().map(|channel| TensorList::storage(&channel.ty, Form::Tagged)).collect())
             }
@@ -146,6 +189,7 @@ impl Aggregator {
     pub(crate) fn state(&mut self, groups: usize) -> Result<Vec<ArrayRef>> {
         match &mut self.0 {
             Method::Running(running) => running.grow(groups).and_then(|()| running.state(groups)),
+            Method::Covariances(covariances) => Ok(vec![covariances.state(groups)?]),
             Method::Held(held) => {
                 held.settle()?;
                 held.take_first(groups)?.iter().map(|list| list.encode(Form::Tagged)).collect()
@@ -157,6 +201,7 @@ impl Aggregator {
     pub(crate) fn finish(&mut self, groups: usize) -> Result<TensorArray> {
         match &mut self.0 {
             Method::Running(running) => running.grow(groups).and_then(|()| running.finish(groups)),
+            Method::Covariances(covariances) => covariances.finish(groups),
             Method::Held(held) => held.finish(groups).map_err(crate::Error::without_row),
         }
     }
@@ -164,6 +209,7 @@ impl Aggregator {
     pub(crate) fn bytes(&self) -> usize {
         match &self.0 {
             Method::Running(running) => running.bytes(),
+            Method::Covariances(covariances) => covariances.bytes(),
             Method::Held(held) => held.bytes + 8 * held.groups.capacity(),
         }
     }
@@ -190,8 +236,10 @@ struct Held {
 
 impl Held {
     fn channels(&self, tensors: TensorArray, keys: TensorArray) -> Result<Vec<TensorArray>> {
-        let Across::Reduce(reduction) = self.across else {
-            return Ok(std::iter::once(tensors).chain(self.ordered.then_some(keys)).collect());
+        let reduction = match self.across {
+            Across::Reduce(reduction) => reduction,
+            Across::Pooled(pooled) => return pooled.partials(&tensors),
+            _ => return Ok(std::iter::once(tensors).chain(self.ordered.then_some(keys)).collect()),
         };
         let tensors = tensors.astype(wide_type(reduction, tensors.dtype()))?.into_owned();
         let weights = match tensors.lists() {
@@ -228,12 +276,17 @@ impl Held {
     }
 
     fn settle(&mut self) -> Result<()> {
-        let Some(reduction) = self.partial() else { return Ok(()) };
+        let merge: &dyn Fn(&[TensorList]) -> Result<Vec<TensorArray>> = match (self.across, self.partial()) {
+            (Across::Pooled(pooled), _) => &move |lists| pooled.merged(lists),
+            (_, Some(reduction)) => &move |lists| lists.iter().map(|list| reduce_groups(list, reduction)).collect(),
+            _ => return Ok(()),
+        };
         let lists = self.take_first(self.groups.iter().max().map_or(0, |last| last + 1))?;
         let occupied: Vec<usize> =
             (0..lists[0].offsets.rows()).filter(|&group| lists[0].row(group).is_some()).collect();
-        let settled = lists.iter().map(|list| reduce_groups(list, reduction)?.pick(occupied.iter().copied()));
-        self.hold(settled.collect::<Result<_>>().map_err(crate::Error::without_row)?, occupied.into_iter());
+        let merged = merge(&lists).map_err(crate::Error::without_row)?;
+        let settled = merged.iter().map(|channel| channel.pick(occupied.iter().copied())).collect::<Result<_>>()?;
+        self.hold(settled, occupied.into_iter());
         self.settled_bytes = self.bytes;
         Ok(())
     }
@@ -279,8 +332,9 @@ impl Held {
         let lists = self.take_first(count)?;
         let reduction = match self.across {
             Across::Stack => return stack_groups(&lists[0]),
-            Across::Concat => return concat_groups(&lists[0]),
             Across::Reduce(reduction) => reduction,
+            Across::Pooled(pooled) => return pooled.finished(&pooled.merged(&lists)?, self.input.dtype()),
+            _ => return concat_groups(&lists[0]),
         };
         let settle = |list| reduce_groups(list, self.partial().unwrap_or(reduction));
         let result = if reduction == Reduction::Mean {

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::{ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 
 use crate::array::layout::sparse::SparseRows;
-use crate::array::values::cast::zeros;
+use crate::array::values::cast::{has_nan, nonzero, zeros};
 use crate::array::values::element::{Element, slice};
 use crate::array::values::gather::take_values;
+use crate::compute::elementwise::unary::isnan;
 use crate::compute::loops::blocks::each_block;
 use crate::compute::loops::segments::{Cuts, Fold, Reduction, Segments};
 use crate::compute::manipulate::reindex::{Pick, reindex, reindex_type};
@@ -31,14 +32,34 @@ use crate::{DType, Offsets, Result, TensorArray, TensorType};
 /// # Ok::<(), tensorcol::Error>(())
 /// ```
 pub fn reduce(tensors: &TensorArray, reduction: Reduction, axes: &[isize], keepdims: bool) -> Result<TensorArray> {
-    named("reduce", || {
-        let result = fold_axes(tensors, Fold::Plain(reduction), axes, keepdims)?;
-        if !matches!(reduction, Reduction::Min | Reduction::Max) || !has_empty_list(tensors) {
-            return Ok(result);
-        }
-        let falses = tensors.with_values(zeros(DType::Bool, tensors.flat_values().len())?)?;
-        without_extremes(result, &fold_axes(&falses, Fold::Plain(Reduction::All), axes, keepdims)?)
-    })
+    named("reduce", || reduce_by(tensors, Fold::Plain(reduction), axes, keepdims))
+}
+
+/// Like [`reduce`], but as if no NaN were there, like `numpy.nansum` and its kin. An extreme of nothing else is NaN.
+///
+/// # Errors
+/// As [`reduce`], and if a position is asked among nothing but NaN.
+pub fn reduce_skipping_nan(
+    tensors: &TensorArray,
+    reduction: Reduction,
+    axes: &[isize],
+    keepdims: bool,
+) -> Result<TensorArray> {
+    named("reduce", || reduce_by(tensors, Fold::SkippingNan(reduction), axes, keepdims))
+}
+
+pub(crate) fn reduce_by(tensors: &TensorArray, fold: Fold, axes: &[isize], keepdims: bool) -> Result<TensorArray> {
+    let result = fold_axes(tensors, fold, axes, keepdims)?;
+    if fold != fold.plain() && fold.finds_position() && has_nan(tensors.flat_values()) {
+        let hopeless = fold_axes(&isnan(tensors)?, Fold::Plain(Reduction::All), axes, keepdims)?;
+        let marks = hopeless.flat_values().as_boolean();
+        hopeless.check_values(|at| marks.value(at), |_| error!(Value, "there is nothing but NaN to choose from"))?;
+    }
+    if !matches!(fold.plain(), Fold::Plain(Reduction::Min | Reduction::Max)) || !has_empty_list(tensors) {
+        return Ok(result);
+    }
+    let falses = tensors.with_values(zeros(DType::Bool, tensors.flat_values().len())?)?;
+    without_extremes(result, &fold_axes(&falses, Fold::Plain(Reduction::All), axes, keepdims)?)
 }
 
 fn has_empty_list(tensors: &TensorArray) -> bool {
@@ -48,7 +69,7 @@ fn has_empty_list(tensors: &TensorArray) -> bool {
 }
 
 /// Makes null what `empty` marks: elements of lists, and otherwise whole rows, whose elements all come from one list.
-fn without_extremes(mut extremes: TensorArray, empty: &TensorArray) -> Result<TensorArray> {
+pub(super) fn without_extremes(mut extremes: TensorArray, empty: &TensorArray) -> Result<TensorArray> {
     let marks = empty.flat_values().as_boolean();
     if extremes.lists().is_some() {
         let is_shown = |row| std::iter::repeat_n(!empty.is_null(row), empty.span(row).len());
@@ -71,6 +92,40 @@ macro_rules! shorthands {
 }
 
 shorthands!(sum => Sum, mean => Mean, min => Min, max => Max);
+
+/// The value below which the share `q` of the elements lies, by linear interpolation, like `numpy.quantile`.
+/// It is NaN where there are no elements, or unless it `skips_nan` where one is NaN. The elements are new.
+///
+/// # Errors
+/// If an axis is out of range or repeated, or `q` is not from 0 to 1.
+pub fn quantile(tensors: &TensorArray, q: f64, axes: &[isize], keepdims: bool, skips_nan: bool) -> Result<TensorArray> {
+    named("quantile", || fold_axes(tensors, Fold::Quantile { share: q, skips_nan }, axes, keepdims))
+}
+
+/// How many elements are true or non-zero over the given axes, or all if none is given. The elements are new.
+///
+/// # Errors
+/// If an axis is out of range or repeated, or the elements are not numbers.
+pub fn count_nonzero(tensors: &TensorArray, axes: &[isize], keepdims: bool) -> Result<TensorArray> {
+    named("count_nonzero", || {
+        tensors.require_complete()?.dtype().require_number()?;
+        let marks = tensors.with_values(std::sync::Arc::new(BooleanArray::from(nonzero(tensors.flat_values())?)))?;
+        fold_axes(&marks, Fold::Plain(Reduction::Sum), axes, keepdims)
+    })
+}
+
+/// The [`quantile`] of one half, dropping the axes.
+pub fn median(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
+    named("median", || quantile(tensors, 0.5, axes, false, false))
+}
+
+/// `log(sum(exp(x)))` over the given axes, or all if none is given, without overflow. The elements are new.
+///
+/// # Errors
+/// If an axis is out of range or repeated, or the tensors are sparse.
+pub fn logsumexp(tensors: &TensorArray, axes: &[isize], keepdims: bool) -> Result<TensorArray> {
+    named("logsumexp", || fold_axes(tensors, Fold::LogSumExp, axes, keepdims))
+}
 
 /// Like `numpy.linalg.norm`. With no `order` it is the Euclidean norm over any axes. That of nothing is 0.
 ///
@@ -122,6 +177,13 @@ fn restoring(gone: &[bool]) -> Vec<Pick> {
 }
 
 pub(crate) fn fold_type(ty: &TensorType, fold: Fold, axes: &[isize], keepdims: bool) -> Result<TensorType> {
+    match fold {
+        Fold::LogSumExp => ty.refuse_sparse()?,
+        Fold::Quantile { share, .. } => {
+            ensure!((0.0..=1.0).contains(&share), Value, "q must be from 0 to 1, but it is {share}")
+        }
+        _ => {}
+    }
     let gone = reduced_axes(ty, axes)?;
     let (dtype, dims) = (fold.dtype(ty.dtype())?, kept_dims(ty.dims(), &gone, fold)?);
     let needs_rectangle = ty.levels() > 1 && fold.finds_position() && gone[0];
@@ -267,9 +329,9 @@ fn sparse(tensors: &TensorArray, fold: Fold, gone: &[bool]) -> Result<TensorArra
         extents.push(extent);
         if !tensors.is_null(row) {
             kept_dims(&shape::dims_of(&shape), gone, fold).map_err(|error| error.at_row(row))?;
-            let least = match fold {
-                Fold::Plain(Reduction::Std { ddof }) => ddof.saturating_add(1),
-                Fold::Plain(Reduction::Mean | Reduction::Prod | Reduction::All) => 1,
+            let least = match fold.plain() {
+                Fold::Plain(Reduction::Std { ddof } | Reduction::Var { ddof }) => ddof.saturating_add(1),
+                Fold::Plain(Reduction::Mean | Reduction::Prod | Reduction::All) | Fold::Quantile { .. } => 1,
                 _ => 0,
             };
             if extent < least && !dims.is_empty() && !kept.contains(&0) {

@@ -10,17 +10,17 @@ use twox_hash::XxHash64;
 
 use super::along_axes::reduce;
 use crate::array::valid_in_all;
-use crate::array::values::cast::{pack, to_dtype};
+use crate::array::values::cast::{bits_of, pack, to_dtype};
 use crate::array::values::element::{Element, slice, vectorized, with_float, with_integer};
 use crate::compute::convert::{to_dense, to_dense_type, to_sparse};
-use crate::compute::elementwise::arithmetic::{needs_wide_integers, wide_integers};
+use crate::compute::elementwise::pairs::{needs_wide_integers, wide_integers};
 use crate::compute::loops::blocks::{own_row, paired_rows};
 use crate::compute::loops::broadcast::{elementwise, elementwise_type, zip};
 use crate::compute::loops::extremes::is_nan;
 use crate::compute::loops::segments::Reduction;
 use crate::compute::loops::sparse_entries::{at_stored_entries, stored_entries_type, without_zeros};
 use crate::error::named;
-use crate::{DType, Result, TensorArray, TensorType};
+use crate::{DType, Layout, Result, TensorArray, TensorType};
 
 /// Whether two equally long ranges of flat values are equal.
 type SameValues = Box<dyn Fn(Range<usize>, Range<usize>) -> bool>;
@@ -39,7 +39,10 @@ fn same_values(a: &TensorArray, b: &TensorArray, equal_nan: bool) -> Result<Same
         return Ok(Box::new(move |left, right| left.zip(right).all(|(left, right)| a.value(left) == b.value(right))));
     }
     Ok(with_integer!(dtype, T => Box::new(move |left, right| slice::<T>(&a)[left] == slice::<T>(&b)[right]),
-        float => with_float!(float, T => Box::new(move |left, right| same_floats(&slice::<T>(&a)[left], &slice::<T>(&b)[right], equal_nan)))))
+    float => with_float!(float, T => {
+        let (a, b) = (bits_of::<T>(&a), bits_of::<T>(&b));
+        Box::new(move |left, right| same_floats(&a[left], &b[right], equal_nan))
+    })))
 }
 
 fn same_floats<T: PartialOrd + Copy>(a: &[T], b: &[T], equal_nan: bool) -> bool {
@@ -67,6 +70,7 @@ fn same_structure(a: &TensorArray, left: usize, b: &TensorArray, right: usize) -
                     left.zip(right).all(|(l, r)| same_structure(items_a, l, items_b, r))
                 }
         }
+        _ if a.ty.layout() == Layout::Fixed && b.ty.layout() == Layout::Fixed => a.ty.dims() == b.ty.dims(),
         _ => {
             a.row_shape(left) == b.row_shape(right)
                 && (!a.is_sparse() || a.entries(left).map(|entry| entry.0).eq(b.entries(right).map(|entry| entry.0)))

@@ -4,6 +4,11 @@
 pub(crate) mod across_rows;
 pub(crate) mod along_axes;
 pub(crate) mod compare;
+pub(crate) mod count;
+#[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL merges partial aggregates"))]
+mod covariance;
+pub(crate) mod pooled;
 #[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL merges partial aggregates"))]
 mod running;
 pub(crate) mod scaling;
+pub(crate) mod scan;

@@ -7,7 +7,7 @@ use bytemuck::{cast, cast_slice, cast_slice_mut, cast_vec};
 use num_traits::AsPrimitive;
 
 use crate::array::values::cast::{round_to, to_dtype};
-use crate::array::values::element::{Element, Number, dispatch, slice, vectorized, with_number};
+use crate::array::values::element::{Element, Number, dispatch, slice, vectorized, widely, with_number};
 use crate::array::values::prefetch;
 use crate::compute::loops::extremes::{larger, smaller};
 use crate::compute::loops::segments::{Fold, Reduction};
@@ -60,7 +60,7 @@ impl Running {
     fn has_extras(&self) -> bool {
         match self.reduction {
             Reduction::Sum | Reduction::Mean => self.wide == DType::Float64 && self.input.dtype().width() == 8,
-            other => matches!(other, Reduction::Std { .. }),
+            other => matches!(other, Reduction::Std { .. } | Reduction::Var { .. }),
         }
     }
 
@@ -96,15 +96,24 @@ impl Running {
             with_number!(working, T => self.combine(slice::<T>(&values), members, |sum: f64, value| sum + AsPrimitive::<f64>::as_(value)));
             return Ok(());
         }
-        self.absorb(&to_dtype(tensors.flat_values(), self.wide)?, members)
+        match (tensors.dtype(), self.reduction) {
+            (DType::Float32, Reduction::Min) => {
+                self.combine(slice::<f32>(tensors.flat_values()), members, |least: f64, x| smaller(least, x.into()))
+            }
+            (DType::Float32, _) => {
+                self.combine(slice::<f32>(tensors.flat_values()), members, |most: f64, x| larger(most, x.into()))
+            }
+            _ => self.absorb(&to_dtype(tensors.flat_values(), self.wide)?, members)?,
+        }
+        Ok(())
     }
 
     #[inline(always)]
     fn combine<T: Copy, W: Number>(&mut self, values: &[T], members: &[(usize, usize)], step: impl Fn(W, T) -> W) {
         let (totals, size) = (cast_slice_mut::<u64, W>(&mut self.totals), self.size);
-        vectorized(
+        widely(
             #[inline(always)]
-            || {
+            move || {
                 for &(row, group) in members {
                     let values = &values[row * size..][..size];
                     prefetch::beyond(values);
@@ -142,7 +151,7 @@ impl Running {
                             .for_each(|(extra, theirs)| *extra += theirs);
                     }
                     let slots = totals.iter_mut().zip(extras).zip(&values[row * size..][..size]);
-                    if matches!(self.reduction, Reduction::Std { .. }) {
+                    if matches!(self.reduction, Reduction::Std { .. } | Reduction::Var { .. }) {
                         // Chan's update of a mean and a sum of squared distances.
                         let share = added as f64 / self.counts[group].max(1) as f64;
                         slots.for_each(|((mean, squares), value)| {
@@ -203,8 +212,9 @@ impl Running {
             let float = cast_slice::<u64, f64>(&[*total])[0];
             *total = match self.reduction {
                 _ if count == 0.0 => 0,
-                Reduction::Std { .. } if !float.is_finite() => cast(f64::NAN),
+                Reduction::Std { .. } | Reduction::Var { .. } if !float.is_finite() => cast(f64::NAN),
                 Reduction::Std { ddof } => cast((extra / (count - ddof as f64).max(0.0)).sqrt()),
+                Reduction::Var { ddof } => cast(extra / (count - ddof as f64).max(0.0)),
                 Reduction::Mean => cast((float + extra) / count),
                 Reduction::Sum if self.wide.is_float() => cast(float + extra),
                 _ => *total,

@@ -6,14 +6,16 @@ use arrow::array::ArrayRef;
 use num_traits::{AsPrimitive, Float};
 
 use super::along_axes::{fold_axes, fold_type, norm, reduce};
-use crate::array::values::cast::{round_to, to_dtype};
+use crate::array::values::cast::{narrow, one_nan, to_dtype};
 use crate::array::values::element::{Number, slice, vectorized, with_float};
 use crate::compute::elementwise::arithmetic::{divide, subtract};
-use crate::compute::elementwise::unary::exp;
+use crate::compute::elementwise::transcendental::{exp, log};
+use crate::compute::loops::line_folds::{Raised, exponentials};
+use crate::compute::loops::lines::along_lines;
 use crate::compute::loops::segments::{Fold, Reduction};
 use crate::error::named;
 use crate::types::shape;
-use crate::{DType, Result, TensorArray, TensorType};
+use crate::{DType, Offsets, Result, TensorArray, TensorType};
 
 /// That of tensors that are reduced over `axes` and scaled by the result.
 pub(crate) fn scaled_type(ty: &TensorType, axes: &[isize]) -> Result<TensorType> {
@@ -32,7 +34,7 @@ fn in_floats(
     let ty = scaled_type(&tensors.require_complete()?.ty, axes)?;
     let tensors = if ty.layout() == tensors.ty.layout() { Cow::Borrowed(tensors) } else { tensors.as_dense()? };
     let result = compose(&*tensors.astype(ty.dtype().working_type())?)?;
-    result.with_values(round_to(result.flat_values().clone(), ty.dtype())?)
+    result.with_values(narrow(result.flat_values().clone(), ty.dtype())?)
 }
 
 fn or_last(axes: &[isize]) -> &[isize] {
@@ -50,14 +52,50 @@ pub(crate) fn softmax_type(ty: &TensorType, axes: &[isize]) -> Result<TensorType
 /// # Errors
 /// If an axis is out of range or repeated, or the tensors are sparse.
 pub fn softmax(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
-    named("softmax", || {
-        softmax_type(&tensors.ty, axes)?;
-        let axes = or_last(axes);
-        in_floats(tensors, axes, |floats| {
-            let raised = exp(&subtract(floats, &fold_axes(floats, Fold::Plain(Reduction::Max), axes, true)?)?)?;
-            divide(&raised, &reduce(&raised, Reduction::Sum, axes, true)?)
-        })
+    named("softmax", || shares(tensors, or_last(axes), false))
+}
+
+/// The logarithm of [`softmax`], which stays finite where that is 0. The elements are new.
+///
+/// # Errors
+/// If an axis is out of range or repeated, or the tensors are sparse.
+pub fn log_softmax(tensors: &TensorArray, axes: &[isize]) -> Result<TensorArray> {
+    named("log_softmax", || shares(tensors, or_last(axes), true))
+}
+
+fn shares(tensors: &TensorArray, axes: &[isize], as_logs: bool) -> Result<TensorArray> {
+    softmax_type(&tensors.ty, axes)?;
+    in_floats(tensors, axes, |floats| {
+        if let [axis] = *axes {
+            return along_lines(floats, axis, &|len| len, &|values, lines| {
+                Ok(with_float!(floats.dtype(), T => line_shares::<T>(slice(values), lines, as_logs)))
+            });
+        }
+        let shifted = subtract(floats, &fold_axes(floats, Fold::Plain(Reduction::Max), axes, true)?)?;
+        let raised = exp(&shifted)?;
+        let sums = reduce(&raised, Reduction::Sum, axes, true)?;
+        if as_logs { subtract(&shifted, &log(&sums)?) } else { divide(&raised, &sums) }
     })
+}
+
+fn line_shares<T: Raised>(values: &[T], lines: &Offsets, as_logs: bool) -> ArrayRef {
+    let mut out = Vec::with_capacity(values.len());
+    exponentials(values, lines, |piece| {
+        vectorized(
+            #[inline(always)]
+            || {
+                for (line, (&largest, &sum)) in piece.lines.ranges().zip(piece.largest.iter().zip(piece.sums)) {
+                    if as_logs {
+                        let log = T::from_double(sum.ln());
+                        out.extend(piece.given[line].iter().map(|&x| one_nan(x - largest - log)));
+                    } else {
+                        out.extend(piece.raised[line].iter().map(|&x| one_nan(x / T::from_double(sum))));
+                    }
+                }
+            },
+        );
+    });
+    T::into_array(out)
 }
 
 /// Scales to a Euclidean length of 1 over the given axes, or all if none is given. A zero tensor stays zero.
@@ -97,7 +135,7 @@ fn scale_rows<T: Number + Float>(floats: &TensorArray, lengths: &TensorArray) ->
         #[inline(always)]
         || {
             for (row, divisor) in lengths.iter().copied().map(divisor).enumerate() {
-                out.extend(values[floats.span(row)].iter().map(|&value| value / divisor));
+                out.extend(values[floats.span(row)].iter().map(|&value| one_nan(value / divisor)));
             }
         },
     );

@@ -70,6 +70,7 @@ impl Constant {
                     serde_json::from_str(&text).or_else(|_| serde_json::from_str(&text).map(|one| vec![one]));
                 Self::Integers(integers.map_err(|_| error!(Value, "{name} must be {expected}, but it is {text}"))?)
             }
+            (_, Some(DType::String)) => bail!(Type, "{name} must be {expected}, but it is {:?}", json()?),
             _ => bail!(Type, "{name} must be {expected}, but it is {}", argument.field.data_type()),
         }))
     }

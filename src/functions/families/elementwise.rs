@@ -1,12 +1,19 @@
-//! Functions that make each element from those at the same position.
+//! Arithmetic, and other functions that make each element from those at the same position.
 
-use super::shared::{COMPARANDS, OPERANDS, T, binary, unary, with_constant};
-use crate::compute::elementwise::arithmetic::{Binary, clip_type, select_type};
-use crate::compute::elementwise::unary::{FloatFunction, number_type, one_hot_type};
-use crate::compute::reduce::scaling::softmax_type;
+use super::shared::{COMPARANDS, OPERANDS, T, binary};
+use crate::compute::elementwise::arithmetic::Binary;
+use crate::compute::elementwise::choose::{clip_type, select_type};
+use crate::compute::elementwise::one_hot::one_hot_type;
+use crate::compute::elementwise::unary::{Unary, number_type};
 use crate::functions::{Args, Bound, FunctionSpec, Growth, Param, ShapeUse};
-use crate::{DType, Result, compute};
+use crate::{Result, compute};
 
+const NAN_TO_NUM: &[Param] = &[
+    T,
+    Param::number("nan", "What replaces NaN.").or("0"),
+    Param::number("posinf", "What replaces infinity. By default the type's largest number.").or_null(),
+    Param::number("neginf", "The same for minus infinity.").or_null(),
+];
 const DECIMALS: Param =
     Param::integer("decimals", "The places after the point. Negatives round to tens and so on.").or("0");
 const CLIP: &[Param] = &[
@@ -22,7 +29,11 @@ const ONE_HOT: &[Param] = &[
     Param::dtype("dtype", "The element type.").or("float32"),
 ];
 
-const fn elementwise(name: &'static str, params: &'static [Param], bind: fn(&Args) -> Result<Bound>) -> FunctionSpec {
+pub(super) const fn elementwise(
+    name: &'static str,
+    params: &'static [Param],
+    bind: fn(&Args) -> Result<Bound>,
+) -> FunctionSpec {
     FunctionSpec::scalar(name, params, bind).using_shapes(ShapeUse::OnlyToBroadcast)
 }
 
@@ -48,39 +59,54 @@ pub(super) const ELEMENTWISE: &[FunctionSpec] = &[
     elementwise("tensor_power", OPERANDS, |args| operation(args, Binary::Power))
         .with_summary("`a` to the power `b`.")
         .with_example("tensor_power([2, 3], 2)", "[4, 9]"),
-    elementwise("tensor_abs", &[T], |args| unary(args, |ty| number_type(ty, |same| same), compute::abs))
+    elementwise("tensor_abs", &[T], |args| exact(args, Unary::Abs))
         .with_summary("The absolute value.")
         .with_example("tensor_abs([-1, 2])", "[1, 2]"),
-    elementwise("tensor_sqrt", &[T], |args| floats(args, f32::sqrt, f64::sqrt))
-        .with_summary("The square root.")
-        .with_example("tensor_sqrt([4, 9])", "[2.0, 3.0]"),
-    elementwise("tensor_exp", &[T], |args| floats(args, f32::exp, f64::exp))
-        .with_summary("The exponential.")
-        .with_example("tensor_exp([0])", "[1.0]"),
-    elementwise("tensor_log", &[T], |args| floats(args, f32::ln, f64::ln))
-        .with_summary("The natural logarithm.")
-        .with_example("tensor_log([1, 0])", r#"[0.0, "-inf"]"#),
+    elementwise("tensor_negative", &[T], |args| exact(args, Unary::Negative))
+        .with_summary("`-t`. Integers wrap around.")
+        .with_example("tensor_negative([1, -2])", "[-1, 2]"),
+    elementwise("tensor_sign", &[T], |args| exact(args, Unary::Sign))
+        .with_summary("-1, 0 or 1.")
+        .with_example("tensor_sign([-5, 0, 7])", "[-1, 0, 1]"),
+    elementwise("tensor_square", &[T], |args| exact(args, Unary::Square))
+        .with_summary("`t * t`.")
+        .with_example("tensor_square([2, -3])", "[4, 9]"),
+    elementwise("tensor_reciprocal", &[T], |args| exact(args, Unary::Reciprocal))
+        .with_summary("`1 / t`, in floats.")
+        .with_example("tensor_reciprocal([2, 4])", "[0.5, 0.25]"),
+    elementwise("tensor_floor_divide", OPERANDS, |args| operation(args, Binary::FloorDivide))
+        .with_summary("`a / b`, rounded down. An integer divided by 0 is 0, as in NumPy.")
+        .with_example("tensor_floor_divide([7, -7], 2)", "[3, -4]"),
+    elementwise("tensor_remainder", OPERANDS, |args| operation(args, Binary::Remainder))
+        .with_summary("`a % b`, which has the sign of `b`, unlike SQL's for plain numbers.")
+        .with_example("tensor_remainder([7, -7], 3)", "[1, 2]"),
+    elementwise("tensor_copysign", COMPARANDS, |args| operation(args, Binary::CopySign))
+        .with_summary("The size of `a` with the sign of `b`.")
+        .with_example("tensor_copysign([1, 2], -1)", "[-1.0, -2.0]"),
+    elementwise("tensor_hypot", COMPARANDS, |args| operation(args, Binary::Hypot))
+        .with_summary("`sqrt(a * a + b * b)`, without overflow.")
+        .with_example("tensor_hypot([3], 4)", "[5.0]"),
+    elementwise("tensor_nextafter", COMPARANDS, |args| operation(args, Binary::NextAfter))
+        .with_summary("The float next to `a` in the direction of `b`.")
+        .with_example("tensor_nextafter([1.0], 2)", "[1.0000000000000002]"),
+    elementwise("tensor_nan_to_num", NAN_TO_NUM, nan_to_num)
+        .with_summary("Replaces NaN and the infinities.")
+        .with_example(r#"tensor_nan_to_num(tensor('[1, "NaN", "inf"]'), 0, 9)"#, "[1.0, 0.0, 9.0]"),
+    elementwise("tensor_floor", &[T], |args| exact(args, Unary::Floor))
+        .with_summary("Rounds down.")
+        .with_example("tensor_floor([1.5, -1.5])", "[1.0, -2.0]"),
+    elementwise("tensor_ceil", &[T], |args| exact(args, Unary::Ceil))
+        .with_summary("Rounds up.")
+        .with_example("tensor_ceil([1.5, -1.5])", "[2.0, -1.0]"),
+    elementwise("tensor_trunc", &[T], |args| exact(args, Unary::Trunc))
+        .with_summary("Rounds towards 0.")
+        .with_example("tensor_trunc([1.5, -1.5])", "[1.0, -1.0]"),
     elementwise("tensor_round", &[T, DECIMALS], round)
         .with_summary("Rounds, halves to the even neighbour.")
         .with_example("tensor_round([0.5, 1.5, 2.6])", "[0.0, 2.0, 3.0]"),
     elementwise("tensor_clip", CLIP, clip)
         .with_summary("Limits elements to a range.")
         .with_example("tensor_clip([-5, 5, 500], 0, 255)", "[0, 5, 255]"),
-    elementwise("tensor_greater", COMPARANDS, |args| operation(args, Binary::Greater))
-        .with_summary("`a > b`, as booleans.")
-        .with_example("tensor_greater([1, 3], 2)", "[false, true]"),
-    elementwise("tensor_less", COMPARANDS, |args| operation(args, Binary::Less))
-        .with_summary("`a < b`, as booleans.")
-        .with_example("tensor_less([1, 3], 2)", "[true, false]"),
-    elementwise("tensor_eq", COMPARANDS, |args| operation(args, Binary::Equal))
-        .with_summary("Whether each pair of elements is equal, like NumPy's `==`. It takes text too.")
-        .with_example("tensor_eq([255, 3], 255)", "[true, false]"),
-    elementwise("tensor_ne", COMPARANDS, |args| operation(args, Binary::NotEqual))
-        .with_summary("Whether each pair of elements differs, like NumPy's `!=`.")
-        .with_example("tensor_ne([255, 3], 255)", "[false, true]"),
-    elementwise("tensor_isnan", &[T], |args| unary(args, |ty| number_type(ty, |_| DType::Bool), compute::isnan))
-        .with_summary("Whether each element is NaN.")
-        .with_example(r#"tensor_isnan(tensor('[1, "NaN"]'))"#, "[false, true]"),
     elementwise("tensor_where", WHERE, select)
         .with_summary("Elements of `a` where the condition holds, and of `b` elsewhere.")
         .with_example("tensor_where([true, false], [1, 2], 0)", "[1, 0]"),
@@ -88,19 +114,7 @@ pub(super) const ELEMENTWISE: &[FunctionSpec] = &[
         .with_summary("A new last axis with 1 at each class number.")
         .with_example("tensor_one_hot(1, 3, 'uint8')", "[0, 1, 0]")
         .growing(Growth::ByLastAxis),
-    FunctionSpec::scalar("tensor_softmax", &[T, Param::axes("By default the last.")], softmax)
-        .with_summary("The softmax over axes.")
-        .with_example("tensor_softmax([1000.0, 1000.0])", "[0.5, 0.5]"),
 ];
-
-fn floats(
-    args: &Args,
-    single: impl Fn(f32) -> f32 + Send + Sync + 'static,
-    double: impl Fn(f64) -> f64 + Send + Sync + 'static,
-) -> Result<Bound> {
-    let function = FloatFunction::new(single, double);
-    Bound::by(function.result_type(args.tensor_type("t")?)?, move |given| function.apply(&given[0]))
-}
 
 /// Refuses a constant operand that would fail for every row.
 fn check_constants(args: &Args, operation: Binary, names: [&str; 2]) -> Result<()> {
@@ -111,7 +125,19 @@ fn check_constants(args: &Args, operation: Binary, names: [&str; 2]) -> Result<(
     Ok(())
 }
 
-fn operation(args: &Args, operation: Binary) -> Result<Bound> {
+pub(super) fn exact(args: &Args, operation: Unary) -> Result<Bound> {
+    Bound::by(operation.result_type(args.tensor_type("t")?)?, move |given| operation.apply(&given[0]))
+}
+
+fn nan_to_num(args: &Args) -> Result<Bound> {
+    let (nan, above, below) =
+        (args.number("nan")?, args.given("posinf", Args::number)?, args.given("neginf", Args::number)?);
+    Bound::by(number_type(args.tensor_type("t")?, |same| same)?, move |given| {
+        compute::nan_to_num(&given[0], nan, above, below)
+    })
+}
+
+pub(super) fn operation(args: &Args, operation: Binary) -> Result<Bound> {
     let bound = binary(args, |a, b| operation.result_type(a, b), move |a, b| operation.apply(a, b))?;
     check_constants(args, operation, ["a", "b"]).map(|()| bound)
 }
@@ -137,8 +163,4 @@ fn one_hot(args: &Args) -> Result<Bound> {
     Bound::by(one_hot_type(args.tensor_type("t")?, depth, dtype)?, move |given| {
         compute::one_hot(&given[0], depth, dtype)
     })
-}
-
-fn softmax(args: &Args) -> Result<Bound> {
-    with_constant(args, args.axes()?, softmax_type, compute::softmax)
 }

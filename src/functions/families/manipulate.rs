@@ -7,7 +7,7 @@ use crate::compute::manipulate::pad::pad_type;
 use crate::compute::manipulate::reindex::{Pick, reindex, reindex_type};
 use crate::compute::manipulate::reshape::reshape_type;
 use crate::compute::manipulate::slice::{
-    crop_type, expand_dims_picks, flip_picks, slice_picks, squeeze_picks, transpose_picks,
+    crop_type, expand_dims_picks, flip_picks, moveaxis_picks, slice_picks, squeeze_picks, transpose_picks,
 };
 use crate::compute::manipulate::take::take_type;
 use crate::compute::shuffle::axes::{inner_keys, permute_inside};
@@ -16,6 +16,8 @@ use crate::{Result, compute};
 
 const DIMS: Param = Param::integers("dim", "The new sizes, of which one may be -1.").times(Arity::PerAxis);
 const NEW_AXES: Param = Param::axes("Their positions in the result.").times(Arity::AtLeastOne);
+const MOVEAXIS: &[Param] =
+    &[T, Param::axis("source", "The axis."), Param::axis("destination", "Its place in the result.")];
 const TAKE: &[Param] = &[
     T,
     Param::positions("indices", "The positions, which may come from a column."),
@@ -55,6 +57,11 @@ pub(super) const MOVE: &[FunctionSpec] = &[
     })
     .with_summary("Puts the axes in the given order.")
     .with_example("tensor_transpose(tensor('[[1, 2], [3, 4]]'))", "[[1, 3], [2, 4]]"),
+    FunctionSpec::scalar("tensor_moveaxis", MOVEAXIS, |args| {
+        picking(args, moveaxis_picks(args.tensor_type("t")?.dims(), args.axis("source")?, args.axis("destination")?)?)
+    })
+    .with_summary("Moves one axis, and leaves the others in order.")
+    .with_example("tensor_moveaxis([[[1, 2]]], -1, 0)", "[[[1]], [[2]]]"),
     FunctionSpec::scalar("tensor_flip", &[T, Param::axes("By default all.")], |args| along_axes(args, flip_picks))
         .with_summary("Reverses the given axes.")
         .with_example("tensor_flip(tensor('[[1, 2], [3, 4]]'), 1)", "[[2, 1], [4, 3]]"),

@@ -1,17 +1,21 @@
 //! The functions of tensorcol, a file for each family.
 
 mod across_rows;
+mod build;
 mod convert;
 mod elementwise;
 mod inspect;
+mod logic;
 mod make;
 mod manipulate;
+mod order;
 mod products;
 mod ragged;
 mod reduce;
 mod shared;
 mod tables;
 mod text;
+mod transcendental;
 
 use super::FunctionSpec;
 
@@ -19,6 +23,7 @@ use super::FunctionSpec;
 pub fn families() -> impl Iterator<Item = (&'static str, &'static [FunctionSpec])> {
     [
         ("Make", make::MAKE),
+        ("Build", build::BUILD),
         ("Inspect", inspect::INSPECT),
         ("Convert", convert::CONVERT),
         ("Move", manipulate::MOVE),
@@ -26,7 +31,13 @@ pub fn families() -> impl Iterator<Item = (&'static str, &'static [FunctionSpec]
         ("Ragged", ragged::RAGGED),
         ("Text and labels", text::TEXT),
         ("Compare", reduce::COMPARE),
+        ("Compare by element", logic::COMPARE_BY_ELEMENT),
+        ("Logic, bits and bytes", logic::BITS),
         ("Element-wise", elementwise::ELEMENTWISE),
+        ("Transcendental", transcendental::TRANSCENDENTAL),
+        ("Order", order::ORDER),
+        ("Select and count", order::SELECT),
+        ("Scan", reduce::SCANS),
         ("Reduce", reduce::REDUCE),
         ("Products", products::PRODUCTS),
         ("Across rows", across_rows::ACROSS_ROWS),

@@ -1,12 +1,17 @@
 //! Parameters and ways to bind that several families have.
 
 use crate::compute::loops::padding::filler;
-use crate::functions::{Args, Bound, Param, ParamKind};
+use crate::functions::{Args, Arity, Bound, Param, ParamKind};
 use crate::{Index, IndexItem, Result, TensorArray, TensorType, compute};
 
 pub(super) const T: Param = Param::tensor("t", "The tensors.");
 pub(super) const OPERANDS: &[Param] =
     &[Param::operand("a", "The first operand."), Param::operand("b", "The second operand.")];
+pub(super) const PAIR: &[Param] =
+    &[Param::tensor("a", "The first operand."), Param::tensor("b", "The second operand.")];
+pub(super) const LAST_AXIS: Param = Param::axis("axis", "The axis to work along.").or("-1");
+/// It repeats only so that options can follow without it.
+pub(super) const AXIS_BEFORE_OPTIONS: Param = Param::axes("The one axis to work along.").or("-1").times(Arity::Any);
 pub(super) const COMPARANDS: &[Param] = &[
     Param::new("a", "The first operand.", ParamKind::Comparand),
     Param::new("b", "The second operand.", ParamKind::Comparand),

@@ -2,15 +2,20 @@
 
 pub(crate) mod depth;
 mod named_arguments;
+mod overloads;
 mod relations;
 mod rewording;
 
+use arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, ScalarValue, plan_err};
 use datafusion::error::Result;
 use datafusion::functions_nested::expr_fn::make_array;
-use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr, RawFieldAccessExpr};
+use datafusion::logical_expr::expr::{AggregateFunction, WindowFunction, WindowFunctionParams};
+use datafusion::logical_expr::planner::{
+    ExprPlanner, PlannerResult, RawAggregateExpr, RawBinaryExpr, RawFieldAccessExpr, RawWindowExpr,
+};
 use datafusion::logical_expr::simplify::SimplifyContext;
-use datafusion::logical_expr::{Expr, ExprSchemable, GetFieldAccess, lit, not};
+use datafusion::logical_expr::{Expr, ExprSchemable, GetFieldAccess, WindowFunctionDefinition, lit, not};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
@@ -20,6 +25,7 @@ use super::guard::promotion::fold_bare_numbers;
 use super::udf::call;
 use crate::TensorType;
 use crate::types::field::is_declared;
+use crate::types::tag::list_child;
 pub(crate) use rewording::reword;
 
 #[derive(Debug)]
@@ -49,9 +55,43 @@ fn checked_tensor(expr: &Expr, schema: &DFSchema) -> Result<bool> {
     Ok(is_tensor(expr, schema))
 }
 
+/// A tensor, or plain lists of numbers or booleans.
+fn is_operand(expr: &Expr, schema: &DFSchema) -> Result<bool> {
+    fn holds_numbers(data_type: &DataType) -> bool {
+        let items = list_child(data_type).map(|item| item.data_type());
+        items.is_some_and(|items| items.is_numeric() || *items == DataType::Boolean || holds_numbers(items))
+    }
+    let is_lists =
+        || !matches!(expr, Expr::BinaryExpr(_)) && expr.get_type(schema).is_ok_and(|found| holds_numbers(&found));
+    Ok(checked_tensor(expr, schema)? || is_lists())
+}
+
 impl ExprPlanner for TensorSyntax {
+    fn plan_aggregate(&self, mut call: RawAggregateExpr) -> Result<PlannerResult<RawAggregateExpr>> {
+        if !overloads::settle_aggregate(&mut call.func, &mut call.args) {
+            return Ok(PlannerResult::Original(call));
+        }
+        let RawAggregateExpr { func, args, distinct, filter, order_by, null_treatment } = call;
+        let planned = AggregateFunction::new_udf(func, args, distinct, filter, order_by, null_treatment);
+        Ok(PlannerResult::Planned(Expr::AggregateFunction(planned)))
+    }
+
+    fn plan_window(&self, mut call: RawWindowExpr) -> Result<PlannerResult<RawWindowExpr>> {
+        let WindowFunctionDefinition::AggregateUDF(function) = &mut call.func_def else {
+            return Ok(PlannerResult::Original(call));
+        };
+        if !overloads::settle_aggregate(function, &mut call.args) {
+            return Ok(PlannerResult::Original(call));
+        }
+        let RawWindowExpr { func_def, args, partition_by, order_by, window_frame, filter, null_treatment, distinct } =
+            call;
+        let params =
+            WindowFunctionParams { args, partition_by, order_by, window_frame, filter, null_treatment, distinct };
+        Ok(PlannerResult::Planned(WindowFunction { fun: func_def, params }.into()))
+    }
+
     fn plan_binary_op(&self, expr: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
-        if let Some(column) = resolve_marked(&expr, schema) {
+        if let Some(column) = resolve_marked(&expr, schema).or_else(|| overloads::plan_marked(&expr, schema)) {
             return column.map(PlannerResult::Planned);
         }
         let (left, right) = (with_merged_keys(expr.left, schema)?, with_merged_keys(expr.right, schema)?);
@@ -61,6 +101,12 @@ impl ExprPlanner for TensorSyntax {
             BinaryOperator::Minus => "tensor_subtract",
             BinaryOperator::Multiply => "tensor_multiply",
             BinaryOperator::Divide => "tensor_divide",
+            BinaryOperator::Modulo => "tensor_remainder",
+            BinaryOperator::BitwiseAnd => "tensor_bitwise_and",
+            BinaryOperator::BitwiseOr => "tensor_bitwise_or",
+            BinaryOperator::BitwiseXor => "tensor_bitwise_xor",
+            BinaryOperator::PGBitwiseShiftLeft => "tensor_left_shift",
+            BinaryOperator::PGBitwiseShiftRight => "tensor_right_shift",
             BinaryOperator::Eq | BinaryOperator::NotEq => "tensor_equal",
             BinaryOperator::Gt | BinaryOperator::GtEq | BinaryOperator::Lt | BinaryOperator::LtEq => "",
             BinaryOperator::Spaceship if [&expr.left, &expr.right].iter().any(|side| rank(side, schema) > Some(0)) => {
@@ -71,12 +117,14 @@ impl ExprPlanner for TensorSyntax {
             }
             _ => return Ok(PlannerResult::Original(expr)),
         };
-        if !checked_tensor(&expr.left, schema)? && !checked_tensor(&expr.right, schema)? {
+        // SQL can compare plain lists itself.
+        let is_ours = if matches!(name, "" | "tensor_equal") { checked_tensor } else { is_operand };
+        if !is_ours(&expr.left, schema)? && !is_ours(&expr.right, schema)? {
             return Ok(PlannerResult::Original(expr));
         }
         if name.is_empty() {
             return plan_err!(
-                "tensors have no order for {}; use tensor_greater or tensor_less, with tensor_all or tensor_any",
+                "tensors have no order for {}; use tensor_greater, tensor_less_equal or their kin, with tensor_all or tensor_any",
                 expr.op
             );
         }
@@ -105,10 +153,10 @@ impl ExprPlanner for TensorSyntax {
         schema: &DFSchema,
     ) -> Result<PlannerResult<RawFieldAccessExpr>> {
         match access.field_access {
-            _ if !checked_tensor(&access.expr, schema)? => Ok(PlannerResult::Original(access)),
-            GetFieldAccess::NamedStructField { name } => {
+            GetFieldAccess::NamedStructField { name } if is_operand(&access.expr, schema)? => {
                 Ok(PlannerResult::Planned(call("tensor_slice", [access.expr, lit(name)])))
             }
+            _ if !checked_tensor(&access.expr, schema)? => Ok(PlannerResult::Original(access)),
             _ => plan_err!(
                 "SQL subscripts count from 1 and tensors from 0, so a tensor takes its index as text: write t['0'] or t['1:3']"
             ),

@@ -10,6 +10,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::named_arguments::place_named;
+use super::overloads::mark_overloads;
 use crate::error::named;
 use crate::functions::{self, FunctionSpec};
 use crate::sql::guard::inherited::{Scope, bracket_using_joins, reassociate};
@@ -58,8 +59,9 @@ impl VisitorMut for Rewording<'_> {
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
         // Only our planner reads the marks.
-        if let Some(scope) = self.scopes.last().filter(|_| self.spec("tensor").is_some()) {
-            scope.mark(expr);
+        if self.spec("tensor").is_some() {
+            self.scopes.iter().rev().take(1).for_each(|scope| scope.mark(expr));
+            mark_overloads(expr);
         }
         if let Expr::Function(Function { name, args: FunctionArguments::List(list), .. }) = expr {
             return self.reword_call(name, &mut list.args);

@@ -23,19 +23,29 @@ use crate::functions::{FunctionSpec, ShapeUse};
 use crate::{TensorArray, TensorType};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) struct TensorAggregate(Described);
+pub(crate) struct TensorAggregate {
+    described: Described,
+    /// The axes and options as text, since DataFusion does not show an aggregate its constants while it is typed.
+    pub constants: Vec<String>,
+}
 
 impl TensorAggregate {
     pub(super) fn new(spec: &'static FunctionSpec) -> Self {
-        Self(Described::new(spec))
+        Self { described: Described::new(spec), constants: Vec::new() }
     }
 
-    pub(crate) fn udaf(spec: &'static FunctionSpec) -> Arc<AggregateUDF> {
-        Arc::new(Self::new(spec).into())
+    pub(crate) fn udaf(spec: &'static FunctionSpec, constants: Vec<String>) -> Arc<AggregateUDF> {
+        Arc::new(Self { constants, ..Self::new(spec) }.into())
+    }
+
+    /// The function for a call with these arguments.
+    pub(crate) fn for_call(spec: &'static FunctionSpec, arguments: &[Expr]) -> Arc<AggregateUDF> {
+        let constants = arguments.iter().skip(1).map_while(Expr::as_literal).filter(|value| !value.is_null());
+        Self::udaf(spec, constants.map(ScalarValue::to_string).collect())
     }
 
     pub(crate) fn spec(&self) -> &'static FunctionSpec {
-        self.0.spec
+        self.described.spec
     }
 
     /// Whether the order of the rows shows in the result.
@@ -43,10 +53,14 @@ impl TensorAggregate {
         self.spec().shape_use == ShapeUse::Needed
     }
 
-    /// For types alone, which no option changes. DataFusion does not show the options then.
     fn bind_types(&self, fields: &[FieldRef]) -> Result<(Across, TensorType)> {
-        let left_out = ScalarValue::Utf8(None);
-        let given = fields.iter().enumerate().map(|(nth, field)| argument(field, (nth > 0).then_some(&left_out), true));
+        let text: FieldRef = Field::new("", DataType::Utf8, true).into();
+        let given =
+            fields.iter().enumerate().map(|(nth, field)| match nth.checked_sub(1).map(|at| self.constants.get(at)) {
+                None => argument(field, None, true),
+                Some(Some(constant)) => argument(&text, Some(&constant.as_str().into()), true),
+                Some(None) => argument(&text, Some(&ScalarValue::Utf8(None)), true),
+            });
         Ok(self.spec().bind_aggregate(&given.collect::<Result<Vec<_>>>()?)?)
     }
 
@@ -65,6 +79,12 @@ impl TensorAggregate {
             .map(|(nth, expr)| expr.downcast_ref().filter(|_| nth > 0).map(Literal::value));
         let given = args.expr_fields.iter().zip(literals).map(|(field, literal)| argument(field, literal, true));
         let (across, _) = self.spec().bind_aggregate(&given.collect::<Result<Vec<_>>>()?)?;
+        if matches!(across, Across::Pooled(_)) && self.constants.is_empty() {
+            return not_impl_err!(
+                "{} takes axes and skipnan only as literals, in a session of tensorcol's",
+                self.name()
+            );
+        }
         let sorts = args
             .order_bys
             .iter()
@@ -106,11 +126,11 @@ impl AggregateUDFImpl for TensorAggregate {
     }
 
     fn signature(&self) -> &Signature {
-        &self.0.signature
+        &self.described.signature
     }
 
     fn documentation(&self) -> Option<&Documentation> {
-        Some(self.0.documentation())
+        Some(self.described.documentation())
     }
 
     fn coerce_types(&self, arguments: &[DataType]) -> Result<Vec<DataType>> {

@@ -21,7 +21,7 @@ pub(crate) fn call(name: &str, arguments: impl IntoIterator<Item = Expr>) -> Exp
     let (spec, arguments) =
         (functions::find(name).expect("the function table has this name"), Vec::from_iter(arguments));
     match spec.binder {
-        Binder::Aggregate(_) => TensorAggregate::udaf(spec).call(arguments),
+        Binder::Aggregate(_) => TensorAggregate::for_call(spec, &arguments).call(arguments),
         _ => Expr::ScalarFunction(ScalarFunction::new_udf(TensorFunction::udf(spec, None), arguments)),
     }
 }

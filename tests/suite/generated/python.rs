@@ -53,6 +53,10 @@ fn plumbing(params: &[Param]) -> (Vec<String>, Vec<String>) {
     let keywords: String = options.iter().map(|option| format!(", {0}={0}", option.name)).collect();
     for (nth, param @ Param { name, .. }) in params.iter().enumerate().skip(aligned) {
         match (param.kind, param.arity.repeats()) {
+            (ParamKind::Axes, _) if param.default.is_some() => {
+                declared.extend(["*axes: int | str".into(), "axis: int = -1".into()]);
+                passed.push(format!("*axes_and_options(axes, one_axis(axes, axis){keywords})"));
+            }
             (ParamKind::Axes, _) => {
                 declared.extend([
                     format!("*axes: Axes{}", if options.is_empty() { "" } else { " | str" }),
@@ -61,7 +65,10 @@ fn plumbing(params: &[Param]) -> (Vec<String>, Vec<String>) {
                 passed.push(format!("*axes_and_options(axes, axis{keywords})"));
             }
             (ParamKind::Options(_), _) => {
-                assert_eq!(params[nth - 1].kind, ParamKind::Axes, "options without axes need a wrapper by hand");
+                if params[nth - 1].kind != ParamKind::Axes {
+                    declared.push("*options: str".into());
+                    passed.push(format!("*axes_and_options(options, None{keywords})"));
+                }
                 // An option of text may be a word or a number.
                 let annotation = |option| if annotation(option) == "str" { "float | str" } else { annotation(option) };
                 declared.extend(
@@ -69,8 +76,9 @@ fn plumbing(params: &[Param]) -> (Vec<String>, Vec<String>) {
                 );
             }
             (ParamKind::Integers, true) => {
-                declared.extend(["*sizes: Sizes".into(), "shape: Sizes | None = None".into()]);
-                passed.push("*sizes_of(sizes, shape)".into());
+                let keyword = if *name == "dim" { "shape" } else { name };
+                declared.extend(["*sizes: Sizes".into(), format!("{keyword}: Sizes | None = None")]);
+                passed.push(format!("*sizes_of(sizes, {keyword})"));
             }
             (_, true) => {
                 declared.push(format!("*{name}: Any"));
@@ -104,7 +112,11 @@ fn wrapper(spec: &FunctionSpec) -> String {
     let params: String =
         spec.param_docs().iter().map(|(name, about)| wrapped(&format!("- `{name}`: {about}"), "    ")).collect();
     let docs = format!("{summary}\n    In SQL: `{}`, with:\n\n{params}    \"\"\"", spec.signature());
-    format!("\n\n{header}\n{docs}\n    return run({name:?}, {})\n", passed.join(", "))
+    let mut body = format!("    return run({name:?}, {})", passed.join(", "));
+    if body.len() > 120 {
+        body = format!("    return run(\n        {name:?},\n        {},\n    )", passed.join(",\n        "));
+    }
+    format!("\n\n{header}\n{docs}\n{body}\n")
 }
 
 #[test]
@@ -126,14 +138,15 @@ Axis 0 is the first axis inside a row. Several names hide builtins here, as they
 from typing import Any
 
 from ._column import Column
-from ._operands import aligned, axes_and_options, constant, literal, literals, named_dtype, rows
+from ._operands import aligned, axes_and_options, constant, literal, literals, named_dtype, one_axis, rows
 from ._table import Axes, Sizes, run, sizes_of
 {wrappers}"#
     );
     assert_current("python/tensorcol/_generated.py", module);
 
     let mut names: Vec<_> = generated.into_iter().map(short_name).collect();
-    names.sort();
+    // As ruff has it, `log2` comes before `log10`.
+    names.sort_by_key(|name| name.replace("10", "90"));
     exported.extend(&names);
     exported.sort();
     let all = wrapped(&Vec::from_iter(exported.iter().map(|name| format!("{name:?},"))).join(" "), "    ");

@@ -35,6 +35,7 @@ fn call(name: &str, options: &str) -> String {
         "tensor_tokenize" => format!("tensor_tokenize('a', './tokenizer.json', '{options}')"),
         "tensor_shuffle" => format!("tensor_shuffle([1, 2], 0, 0, '{options}')"),
         "tensor_trim" => format!("tensor_trim([1, 2], 0, '{options}')"),
+        "tensor_quantile" => format!("tensor_quantile([1, 2], 0, '{options}')"),
         _ => format!("{name}([1, 2], '{options}')"),
     };
     printed(&["sql", &format!("SELECT {query}")])

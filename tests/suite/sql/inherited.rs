@@ -150,6 +150,12 @@ fn empty_objects_can_be_grouped() {
 }
 
 #[test]
+fn a_constant_without_items_keeps_the_rows() {
+    let empty = "arrow_cast(CAST([] AS BIGINT[]), 'FixedSizeList(0, Int64)')";
+    assert_cured(&format!("SELECT k, {empty} FROM a"), "1 2 2");
+}
+
+#[test]
 fn a_recursive_step_is_not_truncated() {
     let halving =
         "WITH RECURSIVE r(n, x) AS (SELECT 0, 1 UNION ALL SELECT n + 1, x * 0.5 FROM r WHERE n < 1) SELECT x FROM r";

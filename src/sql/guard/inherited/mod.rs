@@ -5,6 +5,7 @@
 mod bags;
 mod bare_names;
 mod dml;
+mod empty_constants;
 mod empty_objects;
 mod extremes;
 mod fallbacks;
@@ -115,6 +116,8 @@ impl OptimizerRule for After {
     }
 
     fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        plan.transform_up_with_subqueries(|node| bags::mark(node).transform_data(empty_objects::cure))
+        plan.transform_up_with_subqueries(|node| {
+            bags::mark(node).transform_data(empty_objects::cure)?.transform_data(|node| Ok(empty_constants::cure(node)))
+        })
     }
 }

@@ -115,7 +115,7 @@ impl ScalarUDFImpl for Function {
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let array = args.args[0].to_array(args.number_rows)?;
+        let array = super::empty_constants::as_column(&args.args[0], args.number_rows)?;
         self.touch.apply(array, args.return_field.data_type()).map(ColumnarValue::Array)
     }
 }
