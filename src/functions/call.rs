@@ -16,6 +16,8 @@ pub(crate) struct Call {
     pub field: Field,
     /// Absent if a NULL makes every row null.
     work: Option<(Vec<Input>, Bound)>,
+    /// The operators before this one in a chain, each of which gives the next its first argument.
+    earlier: Vec<Call>,
 }
 
 impl FunctionSpec {
@@ -46,12 +48,13 @@ impl FunctionSpec {
             let mut places = self.params().iter().zip(place(self.params(), arguments)?);
             let is_untyped = |argument: &Argument| argument.field.data_type().is_null();
             let has_null = places.any(|(param, place)| !param.takes_null && arguments[place].iter().any(is_untyped));
-            match bind_scalar() {
-                Ok(work) => Ok(Call { name, field: work.1.field(name), work: (!has_null).then_some(work) }),
+            let (field, work) = match bind_scalar() {
+                Ok(work) => (work.1.field(name), (!has_null).then_some(work)),
                 // An untyped NULL has no shape, so it may leave the result without a type too.
-                Err(_) if has_null => Ok(Call { name, field: Field::new(name, DataType::Null, true), work: None }),
-                Err(error) => Err(Error::without_row(error)),
-            }
+                Err(_) if has_null => (Field::new(name, DataType::Null, true), None),
+                Err(error) => return Err(Error::without_row(error)),
+            };
+            Ok(Call { name, field, work, earlier: Vec::new() })
         })
     }
 
@@ -67,8 +70,24 @@ impl FunctionSpec {
 }
 
 impl Call {
+    /// This call of two arguments, followed by `operator` on its result and one argument more.
+    pub(crate) fn then(mut self, operator: &FunctionSpec, operand: &Argument) -> Result<Self> {
+        let next = operator.bind(&[Argument::new(self.field.clone().into(), None, false), operand.clone()])?;
+        let mut earlier = std::mem::take(&mut self.earlier);
+        earlier.push(self);
+        Ok(Self { earlier, ..next })
+    }
+
     /// `arrays` has one for each argument. The result has one row if each of them has.
     pub(crate) fn run(&self, arrays: &[ArrayRef]) -> Result<ArrayRef> {
+        if self.earlier.is_empty() {
+            return self.run_alone(arrays);
+        }
+        let mut steps = self.earlier.iter().chain([self]).zip(&arrays[1..]);
+        steps.try_fold(arrays[0].clone(), |so_far, (step, operand)| step.run_alone(&[so_far, operand.clone()]))
+    }
+
+    fn run_alone(&self, arrays: &[ArrayRef]) -> Result<ArrayRef> {
         let rows = arrays.iter().map(Array::len).find(|&rows| rows != 1).unwrap_or(1);
         let Some((inputs, bound)) = &self.work else { return Ok(new_null_array(self.field.data_type(), rows)) };
         named(self.name, || {

@@ -25,7 +25,7 @@ use super::exec::write::Write;
 use super::guard::inherited::Touch;
 use super::udf::aggregate::TensorAggregate;
 use super::udf::convert::Convert;
-use super::udf::scalar::TensorFunction;
+use super::udf::scalar::{THEN, TensorFunction};
 use super::udf::to_form::ToForm;
 use crate::functions::{self, FunctionSpec};
 use crate::types::field::Form;
@@ -165,11 +165,13 @@ impl PhysicalExtensionCodec for Codec {
         if let Some(found) = internal.into_iter().chain(Touch::ALL.map(Touch::udf)).find(|udf| udf.name() == name) {
             return Ok(found.into());
         }
-        let spec = self.functions.iter().copied().chain(functions::all()).find(|spec| spec.name() == name);
-        let spec = spec.ok_or_else(|| error!(Value, "the plan calls {name}, which this process does not have"))?;
-        Ok(TensorFunction::udf(
-            spec,
-            (!buffer.is_empty()).then(|| serde_json::from_slice(buffer)).transpose().map_err(garbled)?,
-        ))
+        let find = |name: &str| {
+            let spec = self.functions.iter().copied().chain(functions::all()).find(|spec| spec.name() == name);
+            spec.ok_or_else(|| error!(Value, "the plan calls {name}, which this process does not have"))
+        };
+        let specs = name.split(THEN).map(find).collect::<crate::Result<Vec<_>>>()?;
+        let bare = (!buffer.is_empty()).then(|| serde_json::from_slice(buffer)).transpose().map_err(garbled)?;
+        let function = specs[1..].iter().fold(TensorFunction::new(specs[0], bare), |chain, next| chain.then(next));
+        Ok(Arc::new(function.into()))
     }
 }

@@ -8,6 +8,8 @@ mod ordering;
 pub(crate) mod parameters;
 pub(crate) mod promotion;
 
+use std::sync::Arc;
+
 use arrow::datatypes::{DataType, Fields};
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
@@ -162,7 +164,7 @@ fn settle(function: &ScalarFunction, schema: &DFSchema) -> Result<Option<Expr>> 
         arguments.extend(names.map(|names| lit(serde_json::json!(names).to_string())));
     }
     let bare = arguments.iter().map(|argument| matches!(argument, Expr::Literal(..))).collect();
-    Ok(Some(Expr::ScalarFunction(ScalarFunction::new_udf(TensorFunction::udf(ours.spec(), Some(bare)), arguments))))
+    Ok(Some(Expr::ScalarFunction(ScalarFunction::new_udf(Arc::new(ours.settled(bare).into()), arguments))))
 }
 
 /// Refuses to give a target's label names to numbers that were computed from labels of other names.
@@ -176,7 +178,7 @@ fn check_lost_names(target: &Fields, input: &LogicalPlan) -> Result<()> {
             let (schema, source) = (projection.input.schema(), &projection.input);
             let at = schema.index_of_column(column)?;
             check_label_names(&[&Fields::from([field.clone()]), &Fields::from([schema.fields()[at].clone()])])?;
-            let unlabelled = std::sync::Arc::new(field.as_ref().clone().with_metadata(Default::default()));
+            let unlabelled = Arc::new(field.as_ref().clone().with_metadata(Default::default()));
             let only_there = (0..=at).map(|other| if other == at { field.clone() } else { unlabelled.clone() });
             check_lost_names(&only_there.collect(), source)?;
         }

@@ -128,7 +128,9 @@ pub(crate) fn fold_bare_numbers(expr: Expr, schema: &DFSchema) -> Result<Transfo
         let ty = argument.to_field(schema).ok().and_then(|(_, field)| TensorType::from_field(&field).ok());
         !is_bare_arithmetic(argument) && ty.is_some_and(|ty| ty.dtype().is_float())
     };
-    let is_unsettled = call.func.inner().downcast_ref::<TensorFunction>().is_some_and(|ours| ours.bare.is_none());
+    // The links of a chain were folded one by one.
+    let ours = call.func.inner().downcast_ref::<TensorFunction>();
+    let is_unsettled = ours.is_some_and(|ours| ours.bare.is_none() && !ours.is_chain());
     if !is_unsettled || !call.args.iter().any(is_foldable) || !call.args.iter().any(has_floats) {
         return Ok(Transformed::no(expr));
     }

@@ -1,5 +1,6 @@
 //! Operators, subscripts and list literals in SQL text.
 
+mod chains;
 pub(crate) mod depth;
 mod named_arguments;
 mod overloads;
@@ -27,6 +28,19 @@ use crate::TensorType;
 use crate::types::field::is_declared;
 use crate::types::tag::list_child;
 pub(crate) use rewording::reword;
+
+const ARITHMETIC: [(BinaryOperator, &str); 10] = [
+    (BinaryOperator::Plus, "tensor_add"),
+    (BinaryOperator::Minus, "tensor_subtract"),
+    (BinaryOperator::Multiply, "tensor_multiply"),
+    (BinaryOperator::Divide, "tensor_divide"),
+    (BinaryOperator::Modulo, "tensor_remainder"),
+    (BinaryOperator::BitwiseAnd, "tensor_bitwise_and"),
+    (BinaryOperator::BitwiseOr, "tensor_bitwise_or"),
+    (BinaryOperator::BitwiseXor, "tensor_bitwise_xor"),
+    (BinaryOperator::PGBitwiseShiftLeft, "tensor_left_shift"),
+    (BinaryOperator::PGBitwiseShiftRight, "tensor_right_shift"),
+];
 
 #[derive(Debug)]
 pub(crate) struct TensorSyntax;
@@ -96,17 +110,9 @@ impl ExprPlanner for TensorSyntax {
         }
         let (left, right) = (with_merged_keys(expr.left, schema)?, with_merged_keys(expr.right, schema)?);
         let expr = RawBinaryExpr { left, right, ..expr };
+        let arithmetic = ARITHMETIC.iter().find(|known| known.0 == expr.op).map(|known| known.1);
         let name = match expr.op {
-            BinaryOperator::Plus => "tensor_add",
-            BinaryOperator::Minus => "tensor_subtract",
-            BinaryOperator::Multiply => "tensor_multiply",
-            BinaryOperator::Divide => "tensor_divide",
-            BinaryOperator::Modulo => "tensor_remainder",
-            BinaryOperator::BitwiseAnd => "tensor_bitwise_and",
-            BinaryOperator::BitwiseOr => "tensor_bitwise_or",
-            BinaryOperator::BitwiseXor => "tensor_bitwise_xor",
-            BinaryOperator::PGBitwiseShiftLeft => "tensor_left_shift",
-            BinaryOperator::PGBitwiseShiftRight => "tensor_right_shift",
+            _ if let Some(name) = arithmetic => name,
             BinaryOperator::Eq | BinaryOperator::NotEq => "tensor_equal",
             BinaryOperator::Gt | BinaryOperator::GtEq | BinaryOperator::Lt | BinaryOperator::LtEq => "",
             BinaryOperator::Spaceship if [&expr.left, &expr.right].iter().any(|side| rank(side, schema) > Some(0)) => {
@@ -119,7 +125,7 @@ impl ExprPlanner for TensorSyntax {
         };
         // SQL can compare plain lists itself.
         let is_ours = if matches!(name, "" | "tensor_equal") { checked_tensor } else { is_operand };
-        if !is_ours(&expr.left, schema)? && !is_ours(&expr.right, schema)? {
+        if !chains::is_chain(&expr.left) && !is_ours(&expr.left, schema)? && !is_ours(&expr.right, schema)? {
             return Ok(PlannerResult::Original(expr));
         }
         if name.is_empty() {
@@ -144,7 +150,10 @@ impl ExprPlanner for TensorSyntax {
             );
         }
         let planned = fold_bare_numbers(call(name, [expr.left, expr.right]), schema)?.data;
-        Ok(PlannerResult::Planned(if expr.op == BinaryOperator::NotEq { not(planned) } else { planned }))
+        Ok(PlannerResult::Planned(match expr.op {
+            BinaryOperator::NotEq => not(planned),
+            _ => chains::flatten(planned, schema),
+        }))
     }
 
     fn plan_field_access(

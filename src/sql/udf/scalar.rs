@@ -22,13 +22,25 @@ pub(crate) struct TensorFunction {
     described: Described,
     /// Which arguments were literals in the query's text. Until that is settled, any literal counts.
     pub bare: Option<Vec<bool>>,
+    chain: Option<Chain>,
     /// The last call that ran. All batches of a query have the same arguments.
     bound: Mutex<Option<(Vec<Argument>, Arc<Call>)>>,
 }
 
+/// Operators that follow the function, each with one argument more.
+#[derive(Clone, Debug)]
+struct Chain {
+    /// That of each function, since DataFusion tells columns apart by their names.
+    name: String,
+    operators: Vec<&'static FunctionSpec>,
+}
+
+/// What stands between the names in that of a chain.
+pub(crate) const THEN: char = '|';
+
 impl PartialEq for TensorFunction {
     fn eq(&self, other: &Self) -> bool {
-        (&self.described, &self.bare) == (&other.described, &other.bare)
+        (self.name(), &self.bare) == (other.name(), &other.bare)
     }
 }
 
@@ -36,13 +48,38 @@ impl Eq for TensorFunction {}
 
 impl Hash for TensorFunction {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (&self.described, &self.bare).hash(state);
+        (self.name(), &self.bare).hash(state);
     }
 }
 
 impl TensorFunction {
     pub(crate) fn new(spec: &'static FunctionSpec, bare: Option<Vec<bool>>) -> Self {
-        Self { described: Described::new(spec), bare, bound: Mutex::default() }
+        Self { described: Described::new(spec), bare, chain: None, bound: Mutex::default() }
+    }
+
+    pub(crate) fn settled(&self, bare: Vec<bool>) -> Self {
+        Self { chain: self.chain.clone(), ..Self::new(self.spec(), Some(bare)) }
+    }
+
+    /// This function of two arguments, followed by `operator` on its result and one argument more.
+    pub(crate) fn then(&self, operator: &'static FunctionSpec) -> Self {
+        let operators = self.later().iter().copied().chain([operator]).collect();
+        let chain = Chain { name: format!("{}{THEN}{}", self.name(), operator.name()), operators };
+        Self { chain: Some(chain), ..Self::new(self.spec(), self.bare.clone()) }
+    }
+
+    pub(crate) fn is_chain(&self) -> bool {
+        self.chain.is_some()
+    }
+
+    fn later(&self) -> &[&'static FunctionSpec] {
+        self.chain.as_ref().map_or(&[], |chain| &chain.operators)
+    }
+
+    fn bind(&self, arguments: &[Argument]) -> crate::Result<Call> {
+        let (own, operands) = arguments.split_at(arguments.len() - self.later().len());
+        let mut steps = self.later().iter().zip(operands);
+        steps.try_fold(self.spec().bind(own)?, |call, (operator, operand)| call.then(operator, operand))
     }
 
     pub(crate) fn udf(spec: &'static FunctionSpec, bare: Option<Vec<bool>>) -> Arc<ScalarUDF> {
@@ -58,7 +95,7 @@ impl TensorFunction {
         if let Some((_, call)) = last.as_ref().filter(|last| last.0 == arguments) {
             return Ok(call.clone());
         }
-        let call = Arc::new(self.spec().bind(&arguments)?);
+        let call = Arc::new(self.bind(&arguments)?);
         Ok(last.insert((arguments, call)).1.clone())
     }
 
@@ -86,7 +123,7 @@ pub(super) fn answer(outcome: crate::Result<ArrayRef>, values: &[ColumnarValue],
 
 impl ScalarUDFImpl for TensorFunction {
     fn name(&self) -> &str {
-        self.spec().name()
+        self.chain.as_ref().map_or(self.spec().name(), |chain| &chain.name)
     }
 
     fn signature(&self) -> &Signature {
@@ -108,7 +145,7 @@ impl ScalarUDFImpl for TensorFunction {
     fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
         let given = args.arg_fields.iter().zip(args.scalar_arguments).enumerate();
         let arguments = given.map(|(position, (field, literal))| argument(field, *literal, self.is_bare(position)));
-        let field = self.spec().bind(&arguments.collect::<Result<Vec<_>>>()?)?.field;
+        let field = self.bind(&arguments.collect::<Result<Vec<_>>>()?)?.field;
         Ok(Arc::new(if self.bare.is_none() { with_witness(field, args.arg_fields) } else { field }))
     }
 
