@@ -20,6 +20,9 @@ impl ConfigExtension for Bounds {
     const PREFIX: &'static str = "tensorcol";
 }
 
+/// The one operator of ours that spills. It counts all that it holds.
+pub(crate) const OWN_SPILLER: &str = "ArrangeExec";
+
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     /// Sorts, aggregates and shuffles, which get equal shares and spill the rest.
@@ -79,6 +82,8 @@ impl SharedMemory {
         match kind_of(reservation.consumer()) {
             // With nothing in hand, an operator has nothing to spill.
             Kind::Spills if reservation.size() == 0 => wanted <= free,
+            // DataFusion's operators copy what they hold to spill or to emit it, and do not count the copy.
+            Kind::Spills if reservation.consumer().name() != OWN_SPILLER => wanted <= free / usage.spillers.max(1) / 2,
             Kind::Spills => wanted <= free / usage.spillers.max(1),
             Kind::Passes => wanted <= self.limit.max(COALESCED_BYTES * 8),
             Kind::Holds => additional <= free,

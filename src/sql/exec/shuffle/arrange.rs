@@ -34,7 +34,7 @@ pub(crate) struct Arrange {
 }
 
 impl Stage for Arrange {
-    const NAME: &'static str = "ArrangeExec";
+    const NAME: &'static str = crate::sql::memory::OWN_SPILLER;
 
     fn statistics(&self, schema: &SchemaRef) -> Statistics {
         statistics_of(schema, self.destinations.as_ref().map(Range::len))
