@@ -39,7 +39,7 @@ def ordinary_sql(folder: Path, out: Path) -> dict[str, str]:
         duckdb.sql(f"COPY (SELECT {columns} FROM range(3000000)) TO '{orders}'")
         duckdb.sql(f"COPY (SELECT *, [id % 7, id % 11, id % 13] AS tags FROM '{orders}' LIMIT 300000) TO '{lines}'")
     t = f"'{orders}'"
-    groups = "SELECT count(*), sum(n), sum(mean), sum(last_id) FROM (SELECT count(*) n, avg(price) mean, max(id) last_id"
+    groups = "SELECT count(*), sum(n), sum(mean), sum(top) FROM (SELECT count(*) n, avg(price) mean, max(id) top"
     return {
         "sort": f"COPY (SELECT id, price FROM {t} ORDER BY price, id) TO '{out}'",
         "sort_text": f"COPY (SELECT id, item FROM {t} ORDER BY item, id) TO '{out}'",

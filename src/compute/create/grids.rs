@@ -3,12 +3,14 @@
 use crate::array::values::cast::to_dtype;
 use crate::array::values::element::Element;
 use crate::array::values::gather::Gather;
-use crate::array::values::strided::{Stride, Strides};
+use crate::array::values::strided::{self, Stride, Strides};
 use crate::compute::loops::blocks::{each_block, promoted, promoted_dtype, types_of};
 use crate::error::named;
 use crate::limits::check_expansion;
 use crate::types::Dims;
 use crate::{DType, Result, TensorArray, TensorType};
+
+const SMALL_GRID: usize = 64;
 
 /// One row: a matrix with ones on the diagonal `k`, like `numpy.eye`.
 ///
@@ -53,14 +55,25 @@ pub fn meshgrid(vectors: &[&TensorArray], is_cartesian: bool) -> Result<TensorAr
         let mut out = Gather::new(ty.dtype(), &Vec::from_iter(vectors.iter().map(|vector| vector.flat_values())))?;
         let outline = each_block(&vectors, &|dims| Ok(grid_dims(dims, is_cartesian)), &mut |block| {
             out.expect(block.total())?;
+            let view = |nth: usize| -> Strides {
+                let (own, sizes) = (axis_of(nth, vectors.len(), is_cartesian), block.shape[1..].iter().enumerate());
+                sizes.map(|(axis, &count)| Stride { count, step: (axis == own).into() }).collect()
+            };
+            let views: Vec<_> = (0..vectors.len()).map(view).collect();
+            // Small grids are quicker to move by a table of their places.
+            let table = |view: &Strides| {
+                let (mut places, own) = (Vec::new(), Vec::from_iter(0..SMALL_GRID));
+                strided::copy(&own, 0, view, &mut places);
+                places
+            };
+            let is_small = block.count > 1 && block.shape[1..].iter().product::<usize>() <= SMALL_GRID;
+            let tables: Vec<_> = views.iter().filter(|_| is_small).map(table).collect();
             for row in 0..block.count {
                 for (nth, part) in block.parts.iter().enumerate() {
-                    let own = axis_of(nth, vectors.len(), is_cartesian);
-                    let axes = block.shape[1..]
-                        .iter()
-                        .enumerate()
-                        .map(|(axis, &count)| Stride { count, step: (axis == own).into() });
-                    out.strided(nth, part.start_of(row), &axes.collect::<Strides>());
+                    match tables.get(nth) {
+                        Some(places) => out.blocks(nth, part.start_of(row), places, 1),
+                        None => out.strided(nth, part.start_of(row), &views[nth]),
+                    }
                 }
             }
             Ok(())

@@ -13,7 +13,7 @@ use crate::{DType, Result};
 
 pub(super) trait Key: Number + PrimInt {
     /// A key above its position, which makes any sort of them stable.
-    type Placed: Copy + Ord + Default;
+    type Placed: PrimInt + Default;
     const SIGN: Self;
     const INFINITY: Self;
 

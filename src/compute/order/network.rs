@@ -1,5 +1,7 @@
 //! Sorts lines of one length sixteen at a time, one in each lane of the vectors, by a fixed list of comparisons.
 
+use num_traits::PrimInt;
+
 use crate::Offsets;
 use crate::array::values::element::widely;
 
@@ -19,7 +21,7 @@ pub(super) struct Sorter<K> {
     pairs: Vec<[u16; 2]>,
 }
 
-impl<K: Copy + Ord + Default> Sorter<K> {
+impl<K: PrimInt + Default> Sorter<K> {
     pub(super) fn sort(&mut self, keys: &mut [K], lines: &Offsets) {
         let mut line = 0;
         while line < lines.rows() {
@@ -50,7 +52,9 @@ impl<K: Copy + Ord + Default> Sorter<K> {
                 for &[first, second] in pairs {
                     let (mut low, mut high) = (lanes[usize::from(first)], lanes[usize::from(second)]);
                     for lane in 0..LANES {
-                        (low.0[lane], high.0[lane]) = (low.0[lane].min(high.0[lane]), low.0[lane].max(high.0[lane]));
+                        // With `max` for the greater, LLVM leaves 64-bit lanes scalar.
+                        let lesser = low.0[lane].min(high.0[lane]);
+                        (low.0[lane], high.0[lane]) = (lesser, low.0[lane] ^ high.0[lane] ^ lesser);
                     }
                     (lanes[usize::from(first)], lanes[usize::from(second)]) = (low, high);
                 }

@@ -78,6 +78,12 @@ fn same_structure(a: &TensorArray, left: usize, b: &TensorArray, right: usize) -
     }
 }
 
+/// The elements of a row, if both are fixed tensors of one shape.
+fn common_size(a: &TensorArray, b: &TensorArray) -> Option<usize> {
+    let are_fixed = a.ty.layout() == Layout::Fixed && b.ty.layout() == Layout::Fixed;
+    a.ty.size().filter(|_| are_fixed && a.ty.dims() == b.ty.dims())
+}
+
 fn each_pair(a: &TensorArray, b: &TensorArray, holds: impl Fn(usize, usize) -> bool) -> Result<TensorArray> {
     let (len, nulls) = valid_in_all(&[a, b])?;
     let results =
@@ -108,6 +114,9 @@ pub fn equal(a: &TensorArray, b: &TensorArray, equal_nan: bool) -> Result<Tensor
             (left, right) = (a.as_ragged(levels)?.into_owned(), b.as_ragged(levels)?.into_owned());
         }
         let same = same_values(&left, &right, equal_nan)?;
+        if let Some(size) = common_size(a, b) {
+            return each_pair(a, b, |l, r| same(l * size..(l + 1) * size, r * size..(r + 1) * size));
+        }
         let unpadded = |column: &TensorArray, row| !as_sparse || column.is_rectangular(row, &column.row_shape(row));
         each_pair(a, b, |l, r| {
             same_structure(&left, l, &right, r) && unpadded(a, l) && unpadded(b, r) && same(left.span(l), right.span(r))
@@ -124,6 +133,9 @@ pub fn identical(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
             return each_pair(a, b, |_, _| false);
         }
         let same = same_values(a, b, false)?;
+        if let Some(size) = common_size(a, b) {
+            return each_pair(a, b, |l, r| same(l * size..(l + 1) * size, r * size..(r + 1) * size));
+        }
         each_pair(a, b, |l, r| same_structure(a, l, b, r) && same(a.span(l), b.span(r)))
     })
 }
