@@ -129,10 +129,13 @@ fn errors_read_as_they_do_on_one_machine() {
 #[test]
 fn a_query_that_cannot_travel_is_refused() {
     let (cluster, folder) = (Cluster::with(1, "", &[]), Folder::new());
-    let nested =
-        |depth| format!("SELECT tensor_sum({}) AS s FROM 'digits.parquet' LIMIT 1", vec!["image"; depth].join(" + "));
-    cluster.agrees(&folder, &nested(40));
-    cluster.sql(&folder, &nested(55)).fails(1, &["nests too deeply for a cluster"]);
+    let summed =
+        |term, count| format!("SELECT tensor_sum({}) FROM 'digits.parquet' LIMIT 1", vec![term; count].join(" + "));
+    cluster.agrees(&folder, &summed("image", 400));
+    let calls = |depth| format!("{}image{}", "tensor_flip(".repeat(depth), ")".repeat(depth));
+    let nested = |depth| format!("SELECT {}{} AS s FROM 'digits.parquet' LIMIT 1", calls(depth), " + 1".repeat(12));
+    cluster.agrees(&folder, &nested(28));
+    cluster.sql(&folder, &nested(43)).fails(1, &["nests too deeply for a cluster"]);
 }
 
 #[test]
