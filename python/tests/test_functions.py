@@ -258,7 +258,8 @@ def test_logical_operators(apply):
     for other in b, b[0], True:
         np.testing.assert_array_equal(apply(tc.column(a), other).to_numpy(), apply(a, other), strict=True)
         np.testing.assert_array_equal(apply(other, ~tc.column(a)).to_numpy(), apply(other, ~a), strict=True)
-    for refused in lambda: apply(tc.column(a), 1), lambda: ~tc.column(X), lambda: -tc.column(a):
+    np.testing.assert_array_equal(apply(tc.column(a), 1).to_numpy(), apply(a, 1), strict=True)
+    for refused in lambda: apply(tc.column(X), 1), lambda: ~tc.column(X), lambda: -tc.column(a):
         with pytest.raises(TypeError, match="booleans"):
             refused()
 
