@@ -158,17 +158,24 @@ impl<'a> Reading<'a> {
                 || row.cells.len() > length && values < 2
         };
         let titles = self.rows.iter().take_while(is_title).count();
-        let Some((header, data)) =
-            self.rows[titles..].split_first().filter(|found| titles > 0 && found.0.is_all_text())
-        else {
-            return;
-        };
+        // One that fills most of its cells looks like a header whose last name is empty.
+        let short = titles + self.rows[titles..].iter().take_while(|row| row.filled() < width).count();
+        if short > titles && self.names_types(short) == Some(true) && self.names_types(titles) != Some(true) {
+            (self.titles, self.is_doubtful) = (short, true);
+        } else if let Some(is_sure) = self.names_types(titles).filter(|_| titles > 0) {
+            (self.titles, self.is_doubtful) = (titles, !is_sure);
+        }
+    }
+
+    /// Whether a row has text above a column of another type. `None` if it is not all text.
+    fn names_types(&self, row: usize) -> Option<bool> {
+        let (header, data) = self.rows[row..].split_first().filter(|found| found.0.is_all_text())?;
         let is_typed = |column: usize| {
             let mut evidence = Evidence::default();
             data.iter().filter_map(|row| row.cells.get(column)).for_each(|cell| evidence.add(*cell, None));
             evidence.is_typed() && is_text(header.cells[column].text)
         };
-        (self.titles, self.is_doubtful) = (titles, !(0..header.filled()).any(is_typed));
+        Some((0..header.filled()).any(is_typed))
     }
 
     /// Whether the header has several columns, and nearly all rows agree with it.
