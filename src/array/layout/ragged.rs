@@ -109,6 +109,13 @@ impl TensorArray {
         if let Some((offsets, items)) = self.lists() {
             return self.relisted(offsets.clone(), items.as_ragged(levels - 1)?.into_owned()).map(Cow::Owned);
         }
+        if let (Some(shape), None, 1) = (shape::known(dims), self.nulls(), levels)
+            && self.ty.layout() == Layout::Fixed
+        {
+            let leaf = TensorType::fixed(self.dtype(), &shape[1..])?;
+            let items = Self::fixed(leaf, self.len * shape[0], None, self.flat_values().clone());
+            return Self::ragged(Offsets::uniform(self.len, shape[0]), items, None).map(Cow::Owned);
+        }
         let valid = self.only(self.len, self.nulls())?;
         let shapes: Vec<Shape> = (0..valid.len).map(|row| valid.row_shape(row)).collect();
         let lists_at = |axis: usize| shapes.iter().map(move |shape| shape[..axis].iter().product::<usize>());
