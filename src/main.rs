@@ -6,5 +6,6 @@ mod cli;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
+    tensorcol::sql::on_memory_limit(|| mimalloc::collect(true));
     cli::main()
 }

@@ -23,6 +23,7 @@ const REUSED_KILOBYTES: std::ffi::c_long = 256 << 10;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, REUSED_KILOBYTES);
+    tensorcol::sql::on_memory_limit(|| mimalloc::collect(true));
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("DATAFUSION_MAJOR", datafusion_ffi::version())?;
     module.add_class::<array::Array>()?;

@@ -21,6 +21,8 @@ use super::codec::ClusterCodec;
 use super::link::{Link, MESSAGE_BYTES, PATIENCE, stop_signal, watchful};
 use super::scheduler::{base_config, executor_prefix};
 use super::task::Workshop;
+use crate::limits::default_memory_limit;
+use crate::sql::memory::spill_files;
 use crate::{ErrorKind, Result};
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
@@ -64,7 +66,7 @@ impl ExecutorOptions {
     }
 
     /// The bytes that tasks may hold before they spill or fail, of which each thread gets an equal share. By default
-    /// it is 70% of the machine's memory.
+    /// it is three quarters of what the machine or the container has.
     pub fn with_memory_limit(self, bytes: usize) -> Self {
         Self { memory_limit: Some(bytes), ..self }
     }
@@ -94,14 +96,17 @@ pub async fn run_executor(scheduler: &str, options: &ExecutorOptions) -> Result<
     let folder = folder.map_err(|reason| error!(Io, "cannot work in {}: {}", parent.display(), reason.kind()))?;
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     let threads = options.threads.filter(|&threads| threads > 0).unwrap_or(cores);
-    let workshop = Arc::new(Workshop::start(threads, STACK_BYTES, folder.path().into())?);
+    let memory = options.memory_limit.unwrap_or_else(default_memory_limit);
+    let workshop = Arc::new(Workshop::start(threads, STACK_BYTES, memory, folder.path().into())?);
+    let spills = spill_files(workshop.task_bytes).with_mode(DiskManagerMode::Directories(vec![folder.path().into()]));
     let settings = base_config()
         .with_extension(workshop)
         .with_ballista_override_create_grpc_client_endpoint(Arc::new(|endpoint| Ok(watchful(endpoint))));
     let config = ExecutorProcessConfig {
         vcores: threads,
+        memory_pool_size: Some(memory as u64),
         override_config_producer: Some(Arc::new(move || settings.clone())),
-        ..configure(&link, options, own_host, folder.path())?
+        ..configure(&link, options, own_host, folder.path(), spills)?
     };
     let (health, address) = (config.health.clone(), SocketAddr::new(options.address.ip(), config.port));
     let announce = async {
@@ -140,7 +145,13 @@ async fn first_contact(link: &Link) -> Result<IpAddr> {
     Ok(connection.map_err(|reason| link.unreachable(reason))?.local_addr()?.ip())
 }
 
-fn configure(link: &Link, options: &ExecutorOptions, own_host: IpAddr, folder: &Path) -> Result<ExecutorProcessConfig> {
+fn configure(
+    link: &Link,
+    options: &ExecutorOptions,
+    own_host: IpAddr,
+    folder: &Path,
+    spills: DiskManagerBuilder,
+) -> Result<ExecutorProcessConfig> {
     let host = options.address.ip();
     ensure!(
         own_host.is_loopback() || !host.is_loopback(),
@@ -154,9 +165,6 @@ fn configure(link: &Link, options: &ExecutorOptions, own_host: IpAddr, folder: &
     };
     let (data, control) = (listen(options.address.port())?, listen(options.control_port)?);
     let state = crate::sql::session().state();
-    let spills = DiskManagerBuilder::default()
-        .with_mode(DiskManagerMode::Directories(vec![folder.into()]))
-        .with_max_temp_directory_size(u64::MAX);
     let mut runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(spills);
     runtime = runtime.with_object_store_registry(state.runtime_env().object_store_registry.clone());
     let runtime = runtime.build_arc().map_err(|reason| error!(Io, "cannot work in {}: {reason}", folder.display()))?;
@@ -179,7 +187,6 @@ fn configure(link: &Link, options: &ExecutorOptions, own_host: IpAddr, folder: &
         grpc_server_config: GrpcServerConfig { http2_keepalive_interval_seconds: DAY_SECONDS, ..Default::default() },
         executor_heartbeat_interval_seconds: HEARTBEAT.as_secs(),
         metric_collection_policy: ExecutorMetricCollectionPolicy::Off,
-        memory_pool_size: options.memory_limit.map(|bytes| bytes as u64),
         override_runtime_producer: Some(Arc::new(move |_| Ok(runtime.clone()))),
         override_function_registry: Some(Arc::new(BallistaFunctionRegistry::from(&state))),
         override_physical_codec: Some(Arc::new(ClusterCodec::default())),

@@ -14,6 +14,7 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use datafusion::common::{exec_err, internal_datafusion_err, internal_err};
 use datafusion::error::Result;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::common::collect;
@@ -29,8 +30,9 @@ use crate::compute::shuffle::rows::batch_of;
 use crate::io::Table;
 use crate::sql::codec::garbled;
 use crate::sql::errors::Stretch;
-use crate::sql::exec::operator::{Operator, Plan, Stage, with_config};
+use crate::sql::exec::operator::{Operator, Plan, Stage, copy_of, with_config};
 use crate::sql::exec::scan::Part;
+use crate::sql::memory::{SharedMemory, bound_calls};
 
 /// What sets one task apart from the others of its stage.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -73,16 +75,28 @@ pub(super) struct Workshop {
     threads: Handle,
     /// Where Ballista has a folder for each job.
     folder: PathBuf,
+    /// The memory limit of one task.
+    pub task_bytes: usize,
     /// The tables that tasks have open, by the number of their scan.
     pub tables: Mutex<HashMap<u64, Weak<Table>>>,
 }
 
 impl Workshop {
     /// The threads last as long as the process, as the executor's do.
-    pub(super) fn start(threads: usize, stack_bytes: usize, folder: PathBuf) -> crate::Result<Self> {
+    pub(super) fn start(threads: usize, stack_bytes: usize, memory: usize, folder: PathBuf) -> crate::Result<Self> {
         let runtime =
             Builder::new_multi_thread().worker_threads(threads).thread_stack_size(stack_bytes).enable_all().build()?;
-        Ok(Self { threads: Box::leak(Box::new(runtime)).handle().clone(), folder, tables: Mutex::default() })
+        let (task_bytes, threads) = (memory / threads, Box::leak(Box::new(runtime)).handle().clone());
+        Ok(Self { threads, folder, task_bytes, tables: Mutex::default() })
+    }
+
+    /// Puts a session's rules for memory in place of Ballista's.
+    fn bounded(&self, context: &TaskContext) -> Result<Arc<TaskContext>> {
+        let pool = Arc::new(SharedMemory::new(self.task_bytes));
+        let runtime = RuntimeEnvBuilder::from_runtime_env(&context.runtime_env()).with_memory_pool(pool).build_arc()?;
+        let mut config = context.session_config().clone();
+        bound_calls(&mut config, self.task_bytes);
+        Ok(copy_of(context).with_session_config(config).with_runtime(runtime).into())
     }
 }
 
@@ -170,6 +184,7 @@ impl Stage for Task {
         // Ballista does not stop the tasks of a job that has failed or was cancelled, but it removes the job's folder.
         let (sender, folder) = (output.tx(), workshop.folder.join(job));
         std::fs::create_dir_all(&folder)?;
+        let context = workshop.bounded(&context)?;
         let work = async move {
             let mut batches = task.start(&inputs, place, context).await?;
             while let Some(batch) = batches.try_next().await?

@@ -1,12 +1,14 @@
 //! How the operators of a session share its memory.
 
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use datafusion::common::config::ConfigExtension;
 use datafusion::common::{extensions_options, human_readable_size, resources_err};
 use datafusion::error::Result;
+use datafusion::execution::disk_manager::DiskManagerBuilder;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
+use datafusion::prelude::SessionConfig;
 
 extensions_options! {
     /// What functions must know of their session.
@@ -18,6 +20,29 @@ extensions_options! {
 
 impl ConfigExtension for Bounds {
     const PREFIX: &'static str = "tensorcol";
+}
+
+/// Tells the functions that run under `config` of its memory limit.
+pub(crate) fn bound_calls(config: &mut SessionConfig, limit: usize) {
+    config.options_mut().extensions.insert(Bounds { call_bytes: limit / 2 });
+}
+
+/// Spill files of any size. DataFusion would merge as many at once as the pool allows, which can leave none for the
+/// aggregate that reads them.
+pub(crate) fn spill_files(bytes_of_thread: usize) -> DiskManagerBuilder {
+    /// Twice what a merge reserves for a file of usual batches.
+    const BYTES_PER_MERGED_FILE: usize = 8 * COALESCED_BYTES;
+    let merged_files = (bytes_of_thread / BYTES_PER_MERGED_FILE).max(4);
+    DiskManagerBuilder::default().with_max_temp_directory_size(u64::MAX).with_max_spill_merge_fan_in(merged_files)
+}
+
+static RELEASE: OnceLock<fn()> = OnceLock::new();
+
+/// Has `release` called whenever an operator in this process meets its memory limit. Only the first call counts.
+///
+/// An allocator that keeps freed memory for reuse should give it back then, or the process outgrows the limit.
+pub fn on_memory_limit(release: fn()) {
+    RELEASE.get_or_init(|| release);
 }
 
 /// The one operator of ours that spills. It counts all that it holds.
@@ -63,13 +88,13 @@ struct Usage {
 
 /// What an operator that can spill is granted does not depend on which thread asks first.
 #[derive(Debug)]
-pub(super) struct SharedMemory {
+pub(crate) struct SharedMemory {
     limit: usize,
     usage: Mutex<Usage>,
 }
 
 impl SharedMemory {
-    pub(super) fn new(limit: usize) -> Self {
+    pub(crate) fn new(limit: usize) -> Self {
         Self { limit, usage: Mutex::default() }
     }
 
@@ -130,6 +155,8 @@ impl MemoryPool for SharedMemory {
     fn try_grow(&self, reservation: &MemoryReservation, additional: usize) -> Result<()> {
         let mut usage = self.usage();
         if additional > 0 && !self.allows(&usage, reservation, additional) {
+            drop(usage);
+            RELEASE.get().inspect(|release| release());
             return resources_err!(
                 "{} does not fit in the memory limit of {}; raise --memory-limit, which is memory_limit in Python",
                 operator_of(reservation.consumer()),

@@ -33,6 +33,7 @@ pub use catalog::file_table::file_table;
 pub use catalog::shuffled::{ShuffleOptions, shuffled};
 pub use codec::{codec, codec_with};
 pub use errors::describe_error;
+pub use memory::on_memory_limit;
 #[doc(hidden)]
 pub use progress::{Progress, progress};
 pub use session::{SessionOptions, install, register, session, session_with};

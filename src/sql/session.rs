@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use datafusion::error::Result;
-use datafusion::execution::disk_manager::DiskManagerBuilder;
 use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
@@ -19,7 +18,7 @@ use super::guard::Guard;
 use super::guard::boundary::{Enter, Leave};
 use super::guard::inherited::{After, Before, Fallback, Fenced, KeepSorts, PlainKeys, SparingDml};
 use super::guard::parameters::ParameterTypes;
-use super::memory::{Bounds, COALESCED_BYTES, SharedMemory};
+use super::memory::{SharedMemory, bound_calls, spill_files};
 use super::optimizer::keep_order::KeepOrder;
 use super::optimizer::sort_keys::SortKeys;
 use super::optimizer::wide_rows::WideRowPlanner;
@@ -33,9 +32,6 @@ use crate::functions;
 use crate::functions::{Binder, FunctionSpec};
 use crate::io::Format;
 use crate::limits::default_memory_limit;
-
-/// Twice what a merge reserves for a file of usual batches.
-const BYTES_PER_MERGED_FILE: usize = 8 * COALESCED_BYTES;
 
 /// How much of the machine a session may use.
 #[derive(Clone, Debug, Default)]
@@ -71,11 +67,7 @@ pub fn session_with(options: &SessionOptions) -> Result<SessionContext> {
         SessionConfig::new().with_information_schema(true).with_target_partitions(options.threads.unwrap_or(0));
     config.options_mut().sql_parser.default_null_ordering = "nulls_last".into();
     let bytes = options.memory_limit.unwrap_or_else(default_memory_limit);
-    // DataFusion merges as many spill files at once as the pool allows, which can leave none for the aggregate that
-    // reads them.
-    let merged_files = (bytes / config.target_partitions() / BYTES_PER_MERGED_FILE).max(4);
-    let disk =
-        DiskManagerBuilder::default().with_max_temp_directory_size(u64::MAX).with_max_spill_merge_fan_in(merged_files);
+    let disk = spill_files(bytes / config.target_partitions());
     let runtime =
         RuntimeEnvBuilder::new().with_memory_pool(Arc::new(SharedMemory::new(bytes))).with_disk_manager_builder(disk);
     let context = SessionContext::new_with_config_rt(config, runtime.build_arc()?);
@@ -104,7 +96,7 @@ pub fn install(context: &SessionContext) -> Result<()> {
     state.table_options_mut().parquet.global.skip_metadata = false;
     state.config_mut().options_mut().sql_parser.enable_subquery_sort_elimination = false;
     if let MemoryLimit::Finite(bytes) = before.runtime_env().memory_pool.memory_limit() {
-        state.config_mut().options_mut().extensions.insert(Bounds { call_bytes: bytes / 2 });
+        bound_calls(state.config_mut(), bytes);
     }
     register_functions(&mut state)?;
     register_formats(&mut state)?;

@@ -211,16 +211,20 @@ pub(crate) fn with_config(
     context: &TaskContext,
     change: impl FnOnce(SessionConfig) -> SessionConfig,
 ) -> Arc<TaskContext> {
-    Arc::new(TaskContext::new(
+    copy_of(context).with_session_config(change(context.session_config().clone())).into()
+}
+
+pub(crate) fn copy_of(context: &TaskContext) -> TaskContext {
+    TaskContext::new(
         context.task_id(),
         context.session_id(),
-        change(context.session_config().clone()),
+        context.session_config().clone(),
         context.scalar_functions().clone(),
         context.higher_order_functions().clone(),
         context.aggregate_functions().clone(),
         context.window_functions().clone(),
         context.runtime_env(),
-    ))
+    )
 }
 
 /// The number of rows that a plan will give, if that is certain.

@@ -52,6 +52,11 @@ fn tasks_spill_under_the_executors_memory_limit() {
     write_wide(&folder, "huge/", 2, 2_000_000);
     cluster.run(&folder, "shuffle huge --seed 5 --output refused/").fails(1, &["cannot shuffle a row", "memory"]);
     assert!(!folder.path("refused").exists());
+    let means = "SELECT sum(tensor_size(m)) FROM (SELECT tensor_mean_agg(tensor_random_uniform(id, 2000)) m \
+        FROM 'wide/' GROUP BY id)";
+    cluster.sql(&folder, means).fails(1, &["GROUP BY", "--memory-limit"]);
+    let full = "SELECT tensor_sum(tensor_full([5000, 5000], id)) FROM 'huge/'";
+    cluster.sql(&folder, full).fails(1, &["tensor_full", "--memory-limit"]);
 }
 
 #[test]
