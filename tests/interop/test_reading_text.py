@@ -84,6 +84,8 @@ def test_a_file_as_it_was_saved_reads_as_the_clean_one(cli, form):
         ("1,2.5\n3,4.5\n", ["line 1", "has_header"], "has_header=false", [(1, 2.5), (3, 4.5)]),
         ("People\nname,city\nAnn,Rome\n", ["line 2", "skip=1"], "skip=1", [("Ann", "Rome")]),
         ("Sales,2024,\nid,name,x\n1,a,2\n", ["line 2", "skip=1"], "skip=1", [(1, "a", 2)]),
+        ("Sales,,\ncountry,2023,2024\nFR,1,2\n", ["line 2", "skip=1"], "skip=1", [("FR", 1, 2)]),
+        ("name,\nAl,none yet\nBo,2\n", ["line 2", "skip=0"], "skip=0", [("Al", "none yet"), ("Bo", "2")]),
         ("tags\na;b\nc;d\n", ["skip=0"], "skip=0", [("a;b",), ("c;d",)]),
         ("a,b\n1,2\n,\n3,4\n", ["line 3", "empty_rows"], "empty_rows=keep", [(1, 2), (None, None), (3, 4)]),
         ("a,b\n1,2\n,\n", ["line 3", "empty_rows"], "empty_rows=skip", [(1, 2)]),

@@ -160,11 +160,14 @@ impl<'a> Reading<'a> {
         let titles = self.rows.iter().take_while(is_title).count();
         // One that fills most of its cells looks like a header whose last name is empty.
         let short = titles + self.rows[titles..].iter().take_while(|row| row.filled() < width).count();
-        if short > titles && self.names_types(short) == Some(true) && self.names_types(titles) != Some(true) {
-            (self.titles, self.is_doubtful) = (short, true);
-        } else if let Some(is_sure) = self.names_types(titles).filter(|_| titles > 0) {
-            (self.titles, self.is_doubtful) = (titles, !is_sure);
-        }
+        let padded = self.rows[..titles].last().filter(|title| title.cells.len() == length);
+        (self.titles, self.is_doubtful) = match self.names_types(titles) {
+            None | Some(false) if short > titles && self.names_types(short) == Some(true) => (short, true),
+            Some(is_sure) if titles > 0 => (titles, !is_sure || padded.is_some_and(|row| row.filled() + 1 == width)),
+            // The names beneath may be years.
+            None if padded.is_some() && titles < self.rows.len() => (titles, true),
+            _ => (0, false),
+        };
     }
 
     /// Whether a row has text above a column of another type. `None` if it is not all text.
@@ -261,7 +264,7 @@ impl Dialect {
             !is_doubtful,
             Format,
             "line {} could be the header beneath a title, or the first row; give the option skip={skipped} for a title, \
-             and otherwise skip=0",
+             and otherwise skip=0 or the number of lines above the header",
             skipped + 1
         );
         if settings.has_header.is_none() && lacks_names(first) {

@@ -58,7 +58,7 @@ impl Dialect {
         ensure!(
             !has_surplus,
             Format,
-            "expected {width} cells, but found {}; is a delimiter not in quotes?",
+            "expected {width} cells, but found {}; is a delimiter not in quotes, or does a title need the option skip?",
             cells.len()
         );
         let is_tidy = cells.len() == width && settings.null_value.is_none() && !self.syntax.skips_spaces;
