@@ -8,8 +8,8 @@ use datafusion::logical_expr::{Expr, ScalarUDF};
 use super::{ARITHMETIC, rank};
 use crate::sql::udf::scalar::TensorFunction;
 
-/// Shorter chains stay nested, where the optimizer can find parts that they have in common.
-const MAX_NESTED: usize = 12;
+/// Shorter chains stay nested, where the optimizer can find parts that they have in common, and GROUP BY its keys.
+const MAX_NESTED: usize = 32;
 
 fn as_operator(expr: &Expr) -> Option<(&TensorFunction, &[Expr])> {
     let Expr::ScalarFunction(call) = expr else { return None };
