@@ -16,7 +16,7 @@ use super::catalog::read_tensors::ReadTensors;
 use super::catalog::type_names::TensorTypes;
 use super::guard::Guard;
 use super::guard::boundary::{Enter, Leave};
-use super::guard::inherited::{After, Before, Fallback, Fenced, KeepSorts, PlainKeys, SparingDml};
+use super::guard::inherited::{After, Before, Fallback, Fenced, ForgetConstants, KeepSorts, PlainKeys, SparingDml};
 use super::guard::parameters::ParameterTypes;
 use super::memory::{SharedMemory, bound_calls, spill_files};
 use super::optimizer::keep_order::KeepOrder;
@@ -95,6 +95,8 @@ pub fn install(context: &SessionContext) -> Result<()> {
     state.config_mut().options_mut().execution.parquet.skip_metadata = false;
     state.table_options_mut().parquet.global.skip_metadata = false;
     state.config_mut().options_mut().sql_parser.enable_subquery_sort_elimination = false;
+    // Its table of groups panics when it drops a NaN.
+    state.config_mut().options_mut().optimizer.enable_topk_aggregation = false;
     if let MemoryLimit::Finite(bytes) = before.runtime_env().memory_pool.memory_limit() {
         bound_calls(state.config_mut(), bytes);
     }
@@ -126,6 +128,7 @@ fn with_planners(state: &SessionState) -> SessionStateBuilder {
     let stock = state.optimizers().iter().cloned().map(PlainKeys::if_needed).map(SparingDml::if_needed);
     let optimizers = early.into_iter().chain(stock);
     let physical: Vec<_> = state.physical_optimizers().iter().cloned().map(Fenced::if_needed).collect();
+    let physical = first(Arc::new(ForgetConstants) as _, &physical);
     builder
         .with_session_id(state.session_id().into())
         // Asked after DataFusion's own, a planner never sees a subscript.

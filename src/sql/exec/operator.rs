@@ -234,3 +234,7 @@ pub(crate) fn exact_rows(plan: &Plan) -> Option<usize> {
         _ => None,
     }
 }
+
+pub(crate) fn likely_rows(plan: &Plan) -> Option<usize> {
+    StatisticsContext::new().compute(plan.as_ref(), &StatisticsArgs::new()).ok()?.num_rows.get_value().copied()
+}

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::SchemaRef;
+use datafusion::common::Statistics;
+use datafusion::common::stats::Precision;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
@@ -25,6 +27,8 @@ pub(crate) enum PerBatch {
     BatchRows(usize),
     /// Fails past this many rows.
     AtMost(usize),
+    /// Changes nothing, and tells the optimizer only about how many rows there are.
+    Opaque(Option<usize>),
 }
 
 impl PerBatch {
@@ -45,7 +49,7 @@ impl PerBatch {
                 )
                 .into());
             }
-            Self::AtMost(_) => return Ok(batch),
+            Self::AtMost(_) | Self::Opaque(_) => return Ok(batch),
             Self::BatchRows(_) => return rebuilt(to, batch.columns().to_vec(), &batch),
         };
         let columns = batch.columns().iter().zip(from.fields()).zip(to.fields()).map(|((column, from), to)| {
@@ -72,6 +76,11 @@ impl Stage for PerBatch {
 
     fn partitions(&self, inputs: &[Plan]) -> usize {
         inputs[0].properties().partitioning.partition_count()
+    }
+
+    fn statistics(&self, schema: &SchemaRef) -> Statistics {
+        let rows = if let Self::Opaque(Some(rows)) = *self { Precision::Inexact(rows) } else { Precision::Absent };
+        Statistics::new_unknown(schema).with_num_rows(rows)
     }
 
     fn describe(&self) -> String {

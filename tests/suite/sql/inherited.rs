@@ -176,3 +176,23 @@ fn structs_order_a_window_and_pass_nvl2() {
     assert_cured("SELECT count(*) OVER (ORDER BY struct(k)) AS n FROM a ORDER BY n", "1 3 3");
     assert_cured("SELECT nvl2(k, [1], [2]) FROM b", "[1] [1] [2]");
 }
+
+#[test]
+fn a_constant_is_sorted_once_an_outer_join_has_added_nulls() {
+    let joined = "b LEFT JOIN (SELECT * FROM a WHERE v = 10) t ON t.k = b.k";
+    assert_cured(&format!("SELECT t.v FROM {joined} ORDER BY t.v NULLS FIRST"), "null null 10");
+    let joined = "(SELECT k, 7 AS c FROM a) t RIGHT JOIN b ON t.k = b.k";
+    assert_cured(&format!("SELECT c FROM {joined} ORDER BY c NULLS FIRST"), "null null 7 7");
+}
+
+#[test]
+fn having_is_not_lost_from_a_correlated_total() {
+    let totals = "LATERAL (SELECT sum(a.v) FROM a WHERE a.k = b.k HAVING count(*) > 1) AS side(n)";
+    assert_refused(&format!("SELECT n FROM b, {totals}"), "HAVING without GROUP BY", "30");
+}
+
+#[test]
+fn the_first_groups_may_pass_a_nan() {
+    let values = "(VALUES (CAST('NaN' AS DOUBLE)), (2.0), (1.0), (0.0)) AS t(x)";
+    assert_cured(&format!("SELECT DISTINCT x FROM {values} ORDER BY x LIMIT 2"), "0.0 1.0");
+}

@@ -3,7 +3,8 @@
 //! - ANY and ALL take a column outside for the subquery's own if both have one name.
 //! - IN gives false where SQL gives null, except in an uncorrelated NOT IN that stands alone.
 //! - A condition on the outer row is lifted over windows, limits and aggregates as if they were not there.
-//! - An aggregate of no rows gives a row, but that is restored only in expressions of the aggregate itself.
+//! - An aggregate of no rows gives a row, but that is restored only in expressions of the aggregate itself, and
+//!   whatever its HAVING says.
 //!
 //! <https://github.com/apache/datafusion/issues/25336>
 
@@ -144,6 +145,7 @@ fn check_correlation(plan: &LogicalPlan, usage: Use) -> Result<()> {
                     "a subquery that aggregates for the outer row cannot also give a constant; write that outside it"
                 );
             }
+            LogicalPlan::Filter(_) if is_total(input) => "HAVING without GROUP BY",
             _ if is_total(input) && !is_total(plan) => "an aggregate of all rows that is grouped or joined again",
             LogicalPlan::Window(_) => "a window function",
             LogicalPlan::Limit(_) => "LIMIT or OFFSET",
