@@ -122,6 +122,10 @@ class Generator:
         alias, name = f"t{self.aliases}", self.rng.choice(TABLES)
         if depth > 0 and self.rng.random() < 0.6:
             return f"({self.rows(depth - 1)}) AS {alias}", alias
+        if self.rng.random() < 0.15:
+            # The optimizer draws conclusions from a column that is constant, or equal to another.
+            known = self.pick("k = 2", "v = 1", "k = v", "coalesce(k, 2) = v")
+            return f"(SELECT * FROM {name} WHERE {known}) AS {alias}", alias
         return (name, name) if reuse and self.rng.random() < 0.4 else (f"{name} AS {alias}", alias)
 
     def source(self, depth):
@@ -162,7 +166,8 @@ class Generator:
         key, tensor, items = self.column(scope, "kv"), self.column(scope, "e"), self.column(scope, "l")
         extremes = {name: f"{self.pick('min', 'max')}({self.column(scope, [name])})" for name in "xs"}
         given = {"k": key, "v": self.total(scope), "e": f"tensor_max_agg({tensor})", "l": "[1, 1, 2]"} | extremes
-        keys = self.pick(key, key, f"{key}, {self.column(scope, 'xs')}", f"{key}, {items}", f"ROLLUP ({key})")
+        other = self.column(scope, "xs")
+        keys = self.pick(key, key, f"{key}, {other}", f"{key}, {items}", f"ROLLUP ({key})", f"CUBE ({key}, {other})")
         having = self.pick("", f" HAVING {self.total(scope)} {self.rng.choice(COMPARISONS)} 2")
         return f"{self.select(source, scope, **given)} GROUP BY {keys}{having}"
 

@@ -186,6 +186,12 @@ fn a_constant_is_sorted_once_an_outer_join_has_added_nulls() {
 }
 
 #[test]
+fn a_constant_is_sorted_once_grouping_sets_have_added_nulls() {
+    let sets = "(SELECT k, 7 AS c FROM a) GROUP BY GROUPING SETS ((c), (k), (c, k))";
+    assert_cured(&format!("SELECT c FROM {sets} ORDER BY c NULLS FIRST, k"), "null null 7 7 7");
+}
+
+#[test]
 fn having_is_not_lost_from_a_correlated_total() {
     let totals = "LATERAL (SELECT sum(a.v) FROM a WHERE a.k = b.k HAVING count(*) > 1) AS side(n)";
     assert_refused(&format!("SELECT n FROM b, {totals}"), "HAVING without GROUP BY", "30");

@@ -2,6 +2,7 @@
 //!
 //! `tests/suite/sql/inherited.rs` runs each fault on a stock context too, and fails once an upgrade has mended it.
 
+mod added_nulls;
 mod bags;
 mod bare_names;
 mod dml;
@@ -12,7 +13,6 @@ mod fallbacks;
 mod false_keys;
 mod masked;
 mod null_keys;
-mod outer_constants;
 mod precedence;
 mod recursion;
 mod row_order;
@@ -28,11 +28,11 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerRule};
 
 use crate::sql::rewriting::{is_prepare, rebuilding, rewrite_exprs};
+pub(crate) use added_nulls::ForgetConstants;
 pub(crate) use bare_names::{Scope, resolve_marked};
 pub(crate) use dml::{SparingDml, settle_dml};
 pub(crate) use fallbacks::Fallback;
 pub(crate) use null_keys::{PlainKeys, with_null_keys};
-pub(crate) use outer_constants::ForgetConstants;
 pub(crate) use precedence::reassociate;
 pub(crate) use row_order::KeepSorts;
 pub(crate) use same_names::Fenced;
