@@ -187,8 +187,8 @@ fn a_constant_is_sorted_once_an_outer_join_has_added_nulls() {
 
 #[test]
 fn a_constant_is_sorted_once_grouping_sets_have_added_nulls() {
-    let sets = "(SELECT k, 7 AS c FROM a) GROUP BY GROUPING SETS ((c), (k), (c, k))";
-    assert_cured(&format!("SELECT c FROM {sets} ORDER BY c NULLS FIRST, k"), "null null 7 7 7");
+    let sets = "(SELECT value AS k, 7 AS c FROM range(5)) GROUP BY GROUPING SETS ((k), (c, k))";
+    assert_cured(&format!("SELECT c, k FROM {sets} ORDER BY c, k"), "7 7 7 7 7 null null null null null");
 }
 
 #[test]
