@@ -1,5 +1,7 @@
 //! The product of two sparse columns, line by line, as in Gustavson's algorithm.
 
+use std::ops::Range;
+
 use super::matmul::row_product;
 use crate::array::values::element::{Number, slice};
 use crate::array::{Body, valid_in_all};
@@ -57,10 +59,27 @@ impl<T: Number> Factor<T> {
     }
 
     #[inline]
-    fn add_line(&mut self, line: usize, factor: T) {
+    fn line(&self, line: usize) -> Range<usize> {
         let first =
             |line| self.starts.get(line).copied().unwrap_or_else(|| self.lines.partition_point(|&other| other < line));
-        let (own, is_small) = (first(line)..first(line + 1), self.is_small());
+        first(line)..first(line + 1)
+    }
+
+    /// At most how many entries the product has with a first operand that has entries at these flat indices.
+    fn most_entries(&self, indices: impl Iterator<Item = usize>, [k, n]: [usize; 2]) -> usize {
+        let (mut earlier, mut line, mut terms) = (0, 0, 0usize);
+        for index in indices {
+            if index / k != line {
+                (earlier, line, terms) = (earlier + terms.min(n), index / k, 0);
+            }
+            terms += self.line(index % k).len();
+        }
+        earlier + terms.min(n)
+    }
+
+    #[inline]
+    fn add_line(&mut self, line: usize, factor: T) {
+        let (own, is_small) = (self.line(line), self.is_small());
         for &(place, value) in &self.entries[own] {
             self.sums[place] = self.sums[place].add_wrapping(factor.mul_wrapping(value));
             if !is_small && self.touched[place / 64] == 0 {
@@ -117,16 +136,20 @@ pub(super) fn both_sparse<T: Number>(a: &TensorArray, b: &TensorArray, dims: &[O
             factor.load(b, own_row(b, row), [*k, *n], if b.len == 1 { left.len() } else { 0 });
         }
         let (before, mut line) = (indices.len(), 0);
+        // Terms are counted only if every pair of entries would be too many.
+        let pairs = a.span(own_row(a, row)).len().saturating_mul(factor.entries.len());
+        check_expansion(before.saturating_add(pairs), 16).or_else(|_| {
+            let own = a.entries(own_row(a, row)).map(|(index, _)| index);
+            check_expansion(before + factor.most_entries(own, [*k, *n]), 16)
+        })?;
         for (index, entry) in a.entries(own_row(a, row)) {
             if index >= (line + 1) * k {
                 factor.take_sums(line * n, &mut indices, &mut values);
-                check_expansion(indices.len(), 16)?;
                 line = index / k;
             }
             factor.add_line(index - line * k, left[entry]);
         }
         factor.take_sums(line * n, &mut indices, &mut values);
-        check_expansion(indices.len(), 16)?;
         lengths.push(indices.len() - before);
     }
     let (offsets, indices) = (Offsets::from_lengths(lengths), Indices::from_positions(&ty, indices));
