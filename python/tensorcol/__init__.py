@@ -39,7 +39,8 @@ from ._functions import (
 )
 from ._records import check_arraylike_equality, get_array_rows, get_array_type, ravel, unravel
 from ._shuffle import shuffle
-from ._sql import Engine, Result, packed, read_tensors, register, shuffled, sql
+from ._sql import Engine, Result, register, sql
+from ._table_functions import nearest, packed, read_tensors, shuffled
 from ._unstacked import Unstacked
 
 # isort: split
@@ -222,14 +223,14 @@ __all__ = [
     "isin", "isinf", "isnan", "l2_distance", "label_id", "label_name", "left_shift", "less", "less_equal", "linspace",
     "log", "log10", "log1p", "log2", "log_softmax", "logaddexp", "logical_and", "logical_not", "logical_or",
     "logical_xor", "logsumexp", "matmul", "max", "max_agg", "maximum", "mean", "mean_agg", "median", "merge_dims",
-    "meshgrid", "min", "min_agg", "minimum", "moveaxis", "multiply", "nan_to_num", "ne", "negative", "nextafter", "nnz",
-    "nonzero", "norm", "normalize", "one_hot", "packbits", "packed", "pad", "pad_mask", "pad_to", "power", "prod",
-    "quantile", "ragged", "random_normal", "random_uniform", "rank", "ravel", "read_tensors", "reciprocal", "register",
-    "remainder", "repeat", "reshape", "right_shift", "roll", "round", "row_lengths", "searchsorted", "shape", "shuffle",
-    "shuffle_key", "shuffled", "sigmoid", "sign", "signbit", "sin", "sinh", "size", "slice", "softmax", "sort",
-    "sparse", "sql", "sqrt", "square", "squeeze", "stack", "stack_agg", "std", "std_agg", "subtract", "sum", "sum_agg",
-    "take", "take_along_axis", "tan", "tanh", "tensor", "tensordot", "tile", "to_bytes", "to_dense", "to_json",
-    "to_list", "to_sparse", "to_text", "tokenize", "top_k", "transpose", "tril", "trim", "triu", "trunc", "type",
-    "unique", "unique_counts", "unique_indices", "unique_inverse", "unpackbits", "unravel", "unstack", "values", "var",
-    "var_agg", "vecdot", "where", "windows",
+    "meshgrid", "min", "min_agg", "minimum", "moveaxis", "multiply", "nan_to_num", "ne", "nearest", "negative",
+    "nextafter", "nnz", "nonzero", "norm", "normalize", "one_hot", "packbits", "packed", "pad", "pad_mask", "pad_to",
+    "power", "prod", "quantile", "ragged", "random_normal", "random_uniform", "rank", "ravel", "read_tensors",
+    "reciprocal", "register", "remainder", "repeat", "reshape", "right_shift", "roll", "round", "row_lengths",
+    "searchsorted", "shape", "shuffle", "shuffle_key", "shuffled", "sigmoid", "sign", "signbit", "sin", "sinh", "size",
+    "slice", "softmax", "sort", "sparse", "sql", "sqrt", "square", "squeeze", "stack", "stack_agg", "std", "std_agg",
+    "subtract", "sum", "sum_agg", "take", "take_along_axis", "tan", "tanh", "tensor", "tensordot", "tile", "to_bytes",
+    "to_dense", "to_json", "to_list", "to_sparse", "to_text", "tokenize", "top_k", "transpose", "tril", "trim", "triu",
+    "trunc", "type", "unique", "unique_counts", "unique_indices", "unique_inverse", "unpackbits", "unravel", "unstack",
+    "values", "var", "var_agg", "vecdot", "where", "windows",
 ]  # fmt: skip

@@ -1,7 +1,7 @@
 """SQL over files and tables, and the functions for a stock DataFusion."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -13,12 +13,9 @@ from . import _native
 from ._batches import as_column, batch_value, describe, members_of
 from ._buffers import is_element_dtype
 from ._column import column, html_table, record_batch
-from ._dataset import Path
 from ._frameworks import framework_of, is_instance
 from ._importing import import_arrow, is_arrow, is_nested
 from ._nested import PLAIN_TYPES, is_list, leaves, nested_lists
-from ._operands import option_text
-from ._table import documented
 
 
 class Result:
@@ -141,40 +138,6 @@ def sql(query: str, /, **tables: Any) -> Result:
     whatever `column` takes, or any Arrow stream, which is read as the query goes.
     """
     return Engine().sql(query, **tables)
-
-
-def _quoted(text: Path) -> str:
-    return "'" + os.fspath(text).replace("'", "''") + "'"
-
-
-def _table_function(name: str, source: Any, *arguments: str, **options: Any) -> Result:
-    is_path = isinstance(source, str | os.PathLike)
-    given = [_quoted(source if is_path else "source"), *arguments, _quoted(option_text(options))]
-    return sql(f"SELECT * FROM {name}({', '.join(given)})", **({} if is_path else {"source": source}))
-
-
-@documented
-def read_tensors(path: Path, member: str | None = None, **options: Any) -> Result:
-    """The options are keywords."""
-    return _table_function("read_tensors", os.fspath(path), "NULL" if member is None else _quoted(member), **options)
-
-
-@documented
-def shuffled(source: Any, seed: int, **options: Any) -> Result:
-    """The source is a path, a table or a stream, which is collected first. The options are keywords."""
-    if hasattr(source, "__arrow_c_stream__") and not hasattr(source, "__len__"):
-        # The rows are counted before they are moved, and a stream can be read only once.
-        source = source.to_arrow() if isinstance(source, Result) else pa.table(source)
-    return _table_function("shuffled", source, f"{seed:d}", **options)
-
-
-@documented
-def packed(source: Any, column: str | Sequence[str], length: int, **options: Any) -> Result:
-    """The source is a path or a table, `column` may list several, and the options are keywords."""
-    names = [column] if isinstance(column, str) else list(column)
-    if len(names) > 1 and any("," in name or name != name.strip() for name in names):
-        raise ValueError(f"packed: one of several names cannot hold a comma or have a space at an end: {names}")
-    return _table_function("packed", source, _quoted(", ".join(names)), f"{length:d}", **options)
 
 
 def register(context: Any) -> None:

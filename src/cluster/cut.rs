@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use arrow::compute::SortOptions;
+use arrow::datatypes::SchemaRef;
 use datafusion::common::JoinType;
 use datafusion::datasource::physical_plan::FileScanConfig;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result;
-use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_expr::expressions::Column;
+use datafusion::physical_expr::expressions::{Column, col};
+use datafusion::physical_expr::{LexOrdering, PhysicalExpr, PhysicalSortExpr};
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::empty::EmptyExec;
@@ -18,6 +20,7 @@ use datafusion::physical_plan::projection::{ProjectionExec, ProjectionExpr};
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::scalar_subquery::{ScalarSubqueryExec, ScalarSubqueryLink};
 use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion::physical_plan::union::{InterleaveExec, UnionExec};
 use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning, collect};
 use futures::FutureExt;
@@ -29,6 +32,7 @@ use super::step::Step;
 use super::task::Ticket;
 use crate::sql::exec::in_order::InOrder;
 use crate::sql::exec::name_rows::NameRows;
+use crate::sql::exec::nearest::{MATCH_COLUMNS, Search};
 use crate::sql::exec::operator::{Operator, Plan, with_inputs};
 use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::exec::scan::Scan;
@@ -55,6 +59,10 @@ impl Job {
             for input in plan.children() {
                 inputs.push(self.cut(input).await?);
             }
+            if let Some(search) = plan.downcast_ref::<Operator<Search>>().filter(|_| inputs[1].tasks() > 1) {
+                let (corpus, _) = self.numbered(inputs.remove(1)).await?;
+                return searched(&search.stage, inputs.remove(0), corpus, plan.schema());
+            }
             over(plan, inputs)
         }
         .boxed()
@@ -70,6 +78,22 @@ impl Job {
             ScalarSubqueryExec::new(Arc::new(EmptyExec::new(outer.input().schema())), links, outer.results().clone());
         collect(Arc::new(alone), self.context.clone()).await.map(drop)
     }
+}
+
+/// Each task searches its part of the corpus for all queries, and one merges their matches.
+fn searched(search: &Search, queries: Piece, corpus: Piece, schema: SchemaRef) -> Result<Piece> {
+    let queries = queries.stored_for(1)?.in_order();
+    let plan = Operator::plan(Step::Search(search.clone()), schema.clone(), vec![corpus.plan.clone(), queries.plan]);
+    let sources = [corpus.sources.clone(), queries.sources].concat();
+    let mut matches = Piece { plan, sources, ..corpus }.stored_for(1)?;
+    let keys = MATCH_COLUMNS.iter().map(|(name, _)| {
+        let descending = *name == "score" && !search.options.metric.is_distance();
+        Ok(PhysicalSortExpr::new(col(name, &schema)?, SortOptions { descending, nulls_first: false }))
+    });
+    if let Some(ordering) = LexOrdering::new(keys.collect::<Result<Vec<_>>>()?) {
+        matches.plan = Arc::new(SortPreservingMergeExec::new(ordering, matches.plan));
+    }
+    Ok(matches)
 }
 
 /// Puts one operator on the pieces of its inputs.

@@ -17,6 +17,7 @@ use super::task::{Assignment, note, note_schema, setting};
 use super::{deliver, shuffle, split};
 use crate::compute::shuffle::axes::AxisKey;
 use crate::io::Inbox;
+use crate::sql::exec::nearest::{Corpus, Search, search};
 use crate::sql::exec::operator::{Operator, Plan, Stage};
 use crate::sql::exec::shuffle::dealer::{Dealer, Dealing};
 use crate::sql::exec::shuffle::scatter::{address_by, within};
@@ -39,6 +40,8 @@ pub(super) enum Step {
     Deal(Dealing),
     /// Appends the destinations that its second input has.
     Label,
+    /// Searches its share of the corpus for the queries of its second input.
+    Search(Search),
     /// Writes to one of these, and gives a note of what it delivered. Each comes with its first row.
     Deliver(Vec<(Inbox, usize)>),
 }
@@ -71,28 +74,33 @@ impl Stage for Step {
         let own_rows = || -> Result<Range<usize>> {
             assignment.ticket.rows.clone().ok_or_else(|| internal_datafusion_err!("a task does not know its rows"))
         };
-        let (input, context) = (read(0)?, context.clone());
+        let context = context.clone();
         Ok(match operator.stage.clone() {
             Self::Chain => {
                 let others = (1..operator.inputs.len()).map(read).collect::<Result<Vec<_>>>()?;
-                planned(input.chain(stream::iter(others).flatten()).boxed(), schema)
+                planned(read(0)?.chain(stream::iter(others).flatten()).boxed(), schema)
             }
-            Self::Count => noted(input.try_fold(0, |rows, batch| future::ok(rows + batch.num_rows()))),
+            Self::Count => noted(read(0)?.try_fold(0, |rows, batch| future::ok(rows + batch.num_rows()))),
             Self::Address { key, rows, limit } => {
-                let addressed = address_by(key, input, own_rows()?, rows, &context)?;
+                let addressed = address_by(key, read(0)?, own_rows()?, rows, &context)?;
                 let kept = addressed.and_then(move |batch| future::ready(within(batch, limit)));
                 Box::pin(RecordBatchStreamAdapter::new(schema, kept))
             }
-            Self::Route { starts } => shuffle::route(input, starts, schema)?,
-            Self::Reduce => shuffle::reduce(input, assignment.ticket.destinations.clone(), schema, context),
+            Self::Route { starts } => shuffle::route(read(0)?, starts, schema)?,
+            Self::Reduce => shuffle::reduce(read(0)?, assignment.ticket.destinations.clone(), schema, context),
             Self::Sizes(dealing) => {
+                let input = read(0)?;
                 noted(async move { Ok(Dealer::after_counting(input, &dealing, &context).await?.sizes) })
             }
-            Self::Deal(dealing) => split::deal(input, read(0)?, dealing, context),
-            Self::Label => split::label(input, read(1)?, own_rows()?),
+            Self::Deal(dealing) => split::deal(read(0)?, read(0)?, dealing, context),
+            Self::Label => split::label(read(0)?, read(1)?, own_rows()?),
+            Self::Search(stage) => {
+                let corpus = Corpus { plan: operator.inputs[0].clone(), partition, first_row: own_rows()?.start };
+                search(&stage, &operator.inputs[1], corpus, context.clone())?
+            }
             Self::Deliver(mut outputs) => {
                 let (inbox, first) = outputs.swap_remove(assignment.ticket.output);
-                noted(deliver::deliver(input, inbox, first, context))
+                noted(deliver::deliver(read(0)?, inbox, first, context))
             }
         })
     }

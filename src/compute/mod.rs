@@ -24,6 +24,7 @@ pub(crate) mod inspect;
 pub(crate) mod linalg;
 pub(crate) mod loops;
 pub(crate) mod manipulate;
+pub(crate) mod nearest;
 pub(crate) mod order;
 pub(crate) mod ragged;
 pub(crate) mod reduce;
@@ -68,6 +69,7 @@ pub use manipulate::slice::{crop, expand_dims, flip, moveaxis, slice, squeeze, t
 pub(crate) use manipulate::take::{AxisOrder, permute_axis};
 pub use manipulate::take::{get, take};
 pub use manipulate::triangle::{tril, triu};
+pub use nearest::{Metric, NearestOptions, NearestSearch, Neighbors, nearest};
 pub use order::search::{isin, searchsorted};
 pub use order::sort::{argsort, sort};
 pub use order::top::{arg_top_k, top_k};

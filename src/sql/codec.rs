@@ -13,10 +13,14 @@ use datafusion::logical_expr::ScalarUDF;
 use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use serde::{Deserialize, Serialize};
 
+use super::exec::contenders::Contenders;
+use super::exec::frames::Frames;
 use super::exec::in_order::InOrder;
 use super::exec::name_rows::NameRows;
+use super::exec::nearest::{Rank, Search};
 use super::exec::operator::{Operator, Plan, Stage};
 use super::exec::pack::Pack;
+use super::exec::pairs::Pairs;
 use super::exec::per_batch::PerBatch;
 use super::exec::scan::Scan;
 use super::exec::shuffle::{Arrange, Scatter, ShuffleInside};
@@ -25,6 +29,7 @@ use super::exec::write::Write;
 use super::guard::inherited::Touch;
 use super::udf::aggregate::TensorAggregate;
 use super::udf::convert::Convert;
+use super::udf::keys::Key;
 use super::udf::scalar::{THEN, TensorFunction};
 use super::udf::to_form::ToForm;
 use crate::functions::{self, FunctionSpec};
@@ -99,6 +104,11 @@ impl Codec {
             Coding::of::<Arrange>(),
             Coding::of::<ShuffleInside>(),
             Coding::of::<Pack>(),
+            Coding::of::<Search>(),
+            Coding::of::<Rank>(),
+            Coding::of::<Pairs>(),
+            Coding::of::<Contenders>(),
+            Coding::of::<Frames>(),
             Coding::of::<ByPartitions>(),
         ];
         Self { codings: own.into_iter().chain(more).collect(), functions: Vec::new() }
@@ -162,7 +172,8 @@ impl PhysicalExtensionCodec for Codec {
         // These are in no registry, from where errors would suggest them to users.
         let internal =
             [ToForm::udf(Form::Tagged), ToForm::udf(Form::Standard), Convert::udf(false), Convert::udf(true)];
-        if let Some(found) = internal.into_iter().chain(Touch::ALL.map(Touch::udf)).find(|udf| udf.name() == name) {
+        let mut internal = internal.into_iter().chain(Touch::ALL.map(Touch::udf)).chain(Key::ALL.map(Key::udf));
+        if let Some(found) = internal.find(|udf| udf.name() == name) {
             return Ok(found.into());
         }
         let find = |name: &str| {

@@ -13,6 +13,7 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 use super::catalog::external::ExternalTables;
 use super::catalog::layer::Layer;
 use super::catalog::read_tensors::ReadTensors;
+use super::catalog::sources::{SOURCE_BY_NAME, SourceByName};
 use super::catalog::type_names::TensorTypes;
 use super::guard::Guard;
 use super::guard::boundary::{Enter, Leave};
@@ -160,8 +161,7 @@ fn register_functions(state: &mut SessionState) -> Result<()> {
         state.register_udf(function)?;
     }
     state.register_udtf("read_tensors", Arc::new(ReadTensors));
-    super::catalog::shuffled::register(state);
-    super::catalog::packed::register(state);
+    state.register_udtf(SOURCE_BY_NAME, Arc::new(SourceByName));
     Ok(())
 }
 

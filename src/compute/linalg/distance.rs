@@ -22,7 +22,7 @@ const LANES: usize = 32;
 
 /// Adds up a term for each pair, in enough lanes to keep the vector units busy.
 #[inline(always)]
-pub(super) fn sum_terms<T: Number>(a: &[T], b: &[T], term: impl Fn(T, T) -> T) -> T {
+pub(crate) fn sum_terms<T: Number>(a: &[T], b: &[T], term: impl Fn(T, T) -> T) -> T {
     let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut total = T::ZERO;
     for (&a, &b) in a_tail.iter().zip(b_tail) {
@@ -65,7 +65,7 @@ pub fn l2_distance(a: &TensorArray, b: &TensorArray) -> Result<TensorArray> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Measure {
+pub(crate) enum Measure {
     Cosine,
     Distance,
 }
@@ -139,7 +139,7 @@ fn is_safe(squares: f64) -> bool {
 
 /// The same measures for zero, tiny, huge and NaN vectors, which are scaled first.
 #[cold]
-fn with_care<T: AsPrimitive<f64>>(x: &[T], y: &[T], measure: Measure) -> f64 {
+pub(crate) fn with_care<T: AsPrimitive<f64>>(x: &[T], y: &[T], measure: Measure) -> f64 {
     /// The largest size among the values, and their length in units of that.
     fn length(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
         let scale = values.clone().map(f64::abs).fold(0.0, crate::compute::loops::extremes::larger);

@@ -1,5 +1,7 @@
 //! Changing what a row is: picking and appending rows, splitting one into many, and joining many into one.
 
+use std::ops::Range;
+
 use super::join::Join;
 use super::reindex::{Pick, reindex, reindex_type};
 use crate::array::Frame;
@@ -158,8 +160,10 @@ pub(crate) fn join_groups_type(items: &TensorType, is_new: bool) -> Result<Tenso
 
 fn join_groups(lists: &TensorList, is_new: bool) -> Result<TensorArray> {
     let all = lists.items.require_complete()?;
-    let groups =
-        Offsets::from_lengths(lists.offsets.ranges().map(|rows| rows.filter(|&row| !all.is_null(row)).count()));
+    let valid = |rows: Range<usize>| {
+        rows.len() - all.nulls().map_or(0, |nulls| nulls.slice(rows.start, rows.len()).null_count())
+    };
+    let groups = Offsets::from_lengths(lists.offsets.ranges().map(valid));
     let (items, nulls) = (all.only(all.len, all.nulls())?, lists.nulls.clone());
     let (ty, skipped) = (join_groups_type(&items.ty, is_new)?, usize::from(!is_new));
     if let Some((offsets, inner)) = items.lists() {
@@ -175,14 +179,16 @@ fn join_groups(lists: &TensorList, is_new: bool) -> Result<TensorArray> {
         }
         let mut shape: Shape = ty.dims().iter().map(|size| size.unwrap_or(0)).collect();
         let mut before = 0usize;
-        for row in rows.clone() {
+        // Fixed tensors are all alike, so the first stands for all.
+        let (compared, alike) = if items.ty.layout() == Layout::Fixed { (1, rows.len()) } else { (rows.len(), 1) };
+        for row in rows.clone().take(compared) {
             let own = items.row_shape(row);
             if row > rows.start && own[skipped..] != shape[1..] {
                 let pair = [items.row_shape(rows.start), own.clone()].map(|shape| shape::dims_of(&shape));
                 Join { axis: 0, is_new }.dims(&pair)?;
             }
             shape[1..].copy_from_slice(&own[skipped..]);
-            shape[0] = shape[0].saturating_add(if is_new { 1 } else { own[0] });
+            shape[0] = shape[0].saturating_add(alike.saturating_mul(if is_new { 1 } else { own[0] }));
             let size = if items.is_sparse() { shape::size(&shape) } else { shape::dense_size(&shape) };
             let size =
                 size.map_err(|error| error.in_place(format_args!("joining tensors of shape {}", Shown(&own))))?;

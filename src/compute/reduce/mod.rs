@@ -7,6 +7,10 @@ pub(crate) mod compare;
 pub(crate) mod count;
 #[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL merges partial aggregates"))]
 mod covariance;
+#[cfg(feature = "sql")]
+mod frames;
+#[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL merges partial aggregates"))]
+mod held;
 pub(crate) mod pooled;
 #[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL merges partial aggregates"))]
 mod running;

@@ -6,7 +6,7 @@ use arrow::datatypes::DataType;
 use bytemuck::{cast, cast_slice, cast_slice_mut, cast_vec};
 use num_traits::AsPrimitive;
 
-use crate::array::values::cast::{round_to, to_dtype};
+use crate::array::values::cast::{bits_of, round_to, to_dtype};
 use crate::array::values::element::{Element, Number, dispatch, slice, vectorized, widely, with_number};
 use crate::array::values::prefetch;
 use crate::compute::loops::extremes::{larger, smaller};
@@ -68,14 +68,18 @@ impl Running {
         8 * (self.counts.capacity() + self.totals.capacity() + self.extras.capacity())
     }
 
-    pub(super) fn grow(&mut self, groups: usize) -> Result<()> {
-        let groups = groups.max(self.counts.len());
-        check_expansion(groups.saturating_mul(self.size), 8)?;
-        let neutral = with_wide!(self.wide, W => cast(match self.reduction {
+    fn neutral(&self) -> Result<u64> {
+        Ok(with_wide!(self.wide, W => cast(match self.reduction {
             Reduction::Min => f64::INFINITY as W,
             Reduction::Max => f64::NEG_INFINITY as W,
             _ => W::ZERO,
-        }));
+        })))
+    }
+
+    pub(super) fn grow(&mut self, groups: usize) -> Result<()> {
+        let groups = groups.max(self.counts.len());
+        check_expansion(groups.saturating_mul(self.size), 8)?;
+        let neutral = self.neutral()?;
         self.counts.resize(groups, 0);
         self.totals.resize(groups * self.size, neutral);
         self.extras.resize(if self.has_extras() { groups * self.size } else { 0 }, 0.0);
@@ -103,7 +107,7 @@ impl Running {
             (DType::Float32, _) => {
                 self.combine(slice::<f32>(tensors.flat_values()), members, |most: f64, x| larger(most, x.into()))
             }
-            _ => self.absorb(&to_dtype(tensors.flat_values(), self.wide)?, members)?,
+            _ => self.absorb(&bits_of(&to_dtype(tensors.flat_values(), self.wide)?), members)?,
         }
         Ok(())
     }
@@ -124,11 +128,11 @@ impl Running {
         );
     }
 
-    fn absorb(&mut self, values: &ArrayRef, members: &[(usize, usize)]) -> Result<()> {
+    fn absorb(&mut self, values: &[u64], members: &[(usize, usize)]) -> Result<()> {
         with_wide!(self.wide, W => match self.reduction {
-            Reduction::Min => self.combine(slice::<W>(values), members, smaller),
-            Reduction::Max => self.combine(slice::<W>(values), members, larger),
-            _ => self.combine(slice::<W>(values), members, W::add_wrapping),
+            Reduction::Min => self.combine(cast_slice::<u64, W>(values), members, smaller),
+            Reduction::Max => self.combine(cast_slice::<u64, W>(values), members, larger),
+            _ => self.combine(cast_slice::<u64, W>(values), members, W::add_wrapping),
         });
         Ok(())
     }
@@ -175,7 +179,7 @@ impl Running {
             return Ok(());
         }
         members.iter().for_each(|&(row, group)| self.counts[group] += counts[row]);
-        self.absorb(state[1].flat_values(), &members)
+        self.absorb(&bits_of(state[1].flat_values()), &members)
     }
 
     fn take_first(&mut self, groups: usize) -> (Vec<i64>, Vec<u64>, Vec<f64>) {
@@ -223,5 +227,39 @@ impl Running {
         let ty = self.input.clone().with_dtype(Fold::Plain(self.reduction).dtype(self.input.dtype())?);
         let values = round_to(with_wide!(self.wide, W => W::into_array(cast_vec(totals))), ty.dtype())?;
         Ok(TensorArray::fixed(ty, groups, Some(counts.iter().map(|&count| count > 0).collect()), values))
+    }
+}
+
+/// Single slots, which a sliding frame moves between aggregates of one kind.
+#[cfg(feature = "sql")]
+impl Running {
+    fn span(&self, slot: usize) -> std::ops::Range<usize> {
+        slot * self.size..(slot + 1) * self.size
+    }
+
+    pub(super) fn empty(&mut self, slot: usize) -> Result<()> {
+        let (span, neutral) = (self.span(slot), self.neutral()?);
+        self.counts[slot] = 0;
+        self.totals[span.clone()].fill(neutral);
+        self.extras.get_mut(span).unwrap_or_default().fill(0.0);
+        Ok(())
+    }
+
+    pub(super) fn copy(&mut self, slot: usize, other: &Self, theirs: usize) {
+        let (to, from) = (self.span(slot), other.span(theirs));
+        self.counts[slot] = other.counts[theirs];
+        self.totals[to.clone()].copy_from_slice(&other.totals[from.clone()]);
+        if self.has_extras() {
+            self.extras[to].copy_from_slice(&other.extras[from]);
+        }
+    }
+
+    pub(super) fn add(&mut self, slot: usize, other: &Self, theirs: usize) -> Result<()> {
+        if self.has_extras() {
+            self.absorb_floats(cast_slice(&other.totals), &[(theirs, slot)], Some((&other.counts, &other.extras)));
+            return Ok(());
+        }
+        self.counts[slot] += other.counts[theirs];
+        self.absorb(&other.totals, &[(theirs, slot)])
     }
 }

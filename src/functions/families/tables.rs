@@ -4,7 +4,7 @@ use crate::compute::shuffle::key::check_hashable;
 use crate::functions::{Args, Arity, Binder, Bound, FunctionSpec, Param, ParamKind};
 use crate::{DType, Element, Result, TensorType, compute};
 
-const SOURCE: Param = Param::text("source", "A quoted path, table or view.");
+const SOURCE: Param = Param::text("source", "A quoted path, table, view or WITH query, or a subquery.");
 const SEED: Param = Param::integer("seed", "An integer of 0 or more.");
 const OPTIONS: Param = Param::new("options", "Those of shuffling.md.", ParamKind::Options(&[])).optional();
 const READ: &[Param] = &[
@@ -17,6 +17,15 @@ const PACKED: &[Param] = &[
     Param::text("column", "The name of a column of lists, or several between commas."),
     Param::integer("length", "The length of a block."),
     OPTIONS,
+];
+const NEAREST: &[Param] = &[
+    Param::text("queries", "A quoted path, table, view or WITH query, or a subquery."),
+    Param::text("query_column", "The name of its column of vectors."),
+    Param::text("corpus", "A source, as for the queries."),
+    Param::text("corpus_column", "The name of its column of vectors."),
+    Param::integer("k", "The most matches for a query. With a threshold it may be NULL.").or_null().times(Arity::One),
+    Param::new("options", "`metric`, `threshold` and `exclude_self`, of nearest.md.", ParamKind::Options(&[]))
+        .optional(),
 ];
 const KEY: &[Param] = &[
     SEED.or_null().times(Arity::One),
@@ -33,6 +42,15 @@ pub(super) const TABLES: &[FunctionSpec] = &[
     FunctionSpec::new("packed", PACKED, Binder::Table)
         .with_summary("Lists packed into blocks of one length, with `document_ids` and `positions`.")
         .with_example("count(*) FROM packed('data/digits.parquet', 'image', 128)", "113"),
+    FunctionSpec::new("nearest", NEAREST, Binder::Table)
+        .with_summary(
+            "For each query, its `k` best rows of the corpus, exactly: `query`, `neighbor`, `score` and `rank`.",
+        )
+        .with_example(
+            "neighbor.id FROM nearest((SELECT * FROM 'data/digits.parquet' LIMIT 1), 'image', \
+             'data/digits.parquet', 'image', 1, 'metric=l2, exclude_self')",
+            "877",
+        ),
     FunctionSpec::scalar("shuffle_key", KEY, shuffle_key)
         .with_summary("A stable 64-bit hash of the columns, for ORDER BY and for splits that stay put as data grows.")
         .with_example("shuffle_key(7, 'a') = shuffle_key(7, 'a')", "true"),

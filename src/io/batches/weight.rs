@@ -20,7 +20,7 @@ pub(crate) fn rows_within(batch: &RecordBatch, start: usize, bytes: usize) -> us
     fitting
 }
 
-fn weigh(array: &dyn Array, rows: Range<usize>) -> usize {
+pub(crate) fn weigh(array: &dyn Array, rows: Range<usize>) -> usize {
     fn listed<O: OffsetSizeTrait>(offsets: &[O], rows: Range<usize>, items: Option<&dyn Array>) -> usize {
         let covered = offsets[rows.start].as_usize()..offsets[rows.end].as_usize();
         rows.len() * size_of::<O>() + items.map_or(covered.len(), |items| weigh(items, covered))

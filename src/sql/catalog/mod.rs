@@ -4,6 +4,7 @@ pub(crate) mod describe;
 pub(crate) mod external;
 pub(crate) mod file_table;
 pub(crate) mod layer;
+pub(crate) mod nearest;
 pub(crate) mod packed;
 pub(crate) mod read_tensors;
 pub(crate) mod settings;

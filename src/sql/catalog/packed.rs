@@ -3,18 +3,17 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
-use datafusion::catalog::{Session, TableFunctionArgs, TableFunctionImpl, TableProvider};
+use datafusion::catalog::{Session, TableProvider};
 use datafusion::error::Result;
-use datafusion::execution::SessionState;
 use datafusion::logical_expr::{Expr, TableType};
 
-use super::sources::{integer_argument, plan_columns, source_table, text_argument};
+use super::sources::{find_column, integer_argument, plan_columns, text_argument};
 use crate::error::named;
 use crate::sql::exec::operator::{Operator, Plan};
 use crate::sql::exec::pack::{ADDED_COLUMNS, Pack};
 use crate::sql::forward::forward;
 
-pub(crate) const NAME: &str = "packed";
+const NAME: &str = "packed";
 
 #[derive(Debug)]
 struct Packed {
@@ -53,41 +52,26 @@ impl TableProvider for Packed {
 
 /// The column called `text`, or else those that it lists between commas.
 fn find_columns(schema: &Schema, text: &str) -> crate::Result<Vec<usize>> {
-    let known: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
-    let names = if known.contains(&text) { vec![text] } else { text.split(',').map(str::trim).collect() };
+    let names = if schema.index_of(text).is_ok() { vec![text] } else { text.split(',').map(str::trim).collect() };
     let find = |(at, name): (usize, &&str)| {
         ensure!(!names[..at].contains(name), Value, "the column {name:?} is named twice");
         ensure!(!ADDED_COLUMNS.contains(name), Value, "the result has its own column {name:?}; rename this one");
-        // SQL lowers the names that were not quoted.
-        let find = |name: &str| known.iter().position(|known| *known == name);
-        let found = find(name).or_else(|| find(&name.to_lowercase()));
-        found.ok_or_else(|| error!(Value, "there is no column {name:?}; expected one of {known:?}"))
+        find_column(schema, name)
     };
     names.iter().enumerate().map(find).collect()
 }
 
-#[derive(Debug)]
-struct PackedFunction;
-
-impl TableFunctionImpl for PackedFunction {
-    fn call_with_args(&self, call: TableFunctionArgs) -> Result<Arc<dyn TableProvider>> {
-        let args = call.exprs();
-        let given = (text_argument(NAME, args, 0)?, text_argument(NAME, args, 1)?, integer_argument(NAME, args, 2)?);
-        let ((Some(source), Some(names), Some(length)), ..=4) = (given, args.len()) else {
-            return Err(error!(Value, "expected packed(source, column, length [, options])").into());
-        };
-        let options = text_argument(NAME, args, 3)?.unwrap_or_default();
-        let source = source_table(call.session(), &source)?;
-        Ok(Arc::new(named(NAME, || {
-            let columns = find_columns(&source.schema(), &names)?;
-            let projection = (0..columns.len() + ADDED_COLUMNS.len()).collect();
-            let stage = Pack { length: length.max(0) as usize, options, projection };
-            let schema = stage.schema(&source.schema().project(&columns)?)?;
-            Ok(Packed { source, columns, stage, schema })
-        })?))
-    }
-}
-
-pub(crate) fn register(state: &mut SessionState) {
-    state.register_udtf(NAME, Arc::new(PackedFunction));
+pub(crate) fn call(sources: &[Arc<dyn TableProvider>], args: &[Expr]) -> Result<Arc<dyn TableProvider>> {
+    let given = (sources, text_argument(NAME, args, 1)?, integer_argument(NAME, args, 2)?);
+    let (([source], Some(names), Some(length)), ..=4) = (given, args.len()) else {
+        return Err(error!(Value, "expected packed(source, column, length [, options])").into());
+    };
+    let options = text_argument(NAME, args, 3)?.unwrap_or_default();
+    Ok(Arc::new(named(NAME, || {
+        let columns = find_columns(&source.schema(), &names)?;
+        let projection = (0..columns.len() + ADDED_COLUMNS.len()).collect();
+        let stage = Pack { length: length.max(0) as usize, options, projection };
+        let schema = stage.schema(&source.schema().project(&columns)?)?;
+        Ok(Packed { source: source.clone(), columns, stage, schema })
+    })?))
 }

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use datafusion::catalog::{Session, TableFunctionArgs, TableFunctionImpl, TableProvider};
+use datafusion::catalog::{Session, TableProvider};
 use datafusion::error::Result;
-use datafusion::execution::SessionState;
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::scalar::ScalarValue;
 
-use super::sources::{integer_argument, plan_columns, source_table, text_argument};
+use super::sources::{integer_argument, plan_columns, text_argument};
 use super::tagged_table::tagged_table;
 use crate::compute::Order;
 use crate::compute::shuffle::axes::{AxisKey, axis_keys};
@@ -129,28 +128,18 @@ impl TableProvider for Shuffled {
     forward!(Shuffled, scan = plan);
 }
 
-#[derive(Debug)]
-struct ShuffledFunction;
-
-impl TableFunctionImpl for ShuffledFunction {
-    fn call_with_args(&self, call: TableFunctionArgs) -> Result<Arc<dyn TableProvider>> {
-        let args = call.exprs();
-        let seed = match args.get(1) {
-            Some(Expr::Literal(ScalarValue::UInt64(seed), _)) => seed.map(i128::from),
-            _ => integer_argument(NAME, args, 1)?.map(i128::from),
-        };
-        let (Some(source), Some(seed), ..=3) = (text_argument(NAME, args, 0)?, seed, args.len()) else {
-            return Err(error!(Value, "expected shuffled(source, seed [, options])").into());
-        };
-        let text = text_argument(NAME, args, 2)?.unwrap_or_default();
-        let options = named(NAME, || {
-            ensure!(seed >= 0, Value, "expected a seed of 0 or more, but got {seed}");
-            ShuffleOptions::new(seed as u64).with_text(&text)
-        })?;
-        shuffled(source_table(call.session(), &source)?, &options)
-    }
-}
-
-pub(crate) fn register(state: &mut SessionState) {
-    state.register_udtf(NAME, Arc::new(ShuffledFunction));
+pub(crate) fn call(sources: &[Arc<dyn TableProvider>], args: &[Expr]) -> Result<Arc<dyn TableProvider>> {
+    let seed = match args.get(1) {
+        Some(Expr::Literal(ScalarValue::UInt64(seed), _)) => seed.map(i128::from),
+        _ => integer_argument(NAME, args, 1)?.map(i128::from),
+    };
+    let ([source], Some(seed), ..=3) = (sources, seed, args.len()) else {
+        return Err(error!(Value, "expected shuffled(source, seed [, options])").into());
+    };
+    let text = text_argument(NAME, args, 2)?.unwrap_or_default();
+    let options = named(NAME, || {
+        ensure!(seed >= 0, Value, "expected a seed of 0 or more, but got {seed}");
+        ShuffleOptions::new(seed as u64).with_text(&text)
+    })?;
+    shuffled(source.clone(), &options)
 }

@@ -1,9 +1,10 @@
-//! What table functions share, and `read_tensors`.
+//! What table functions share: their constants, and their sources.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use datafusion::catalog::{Session, TableProvider};
+use arrow::datatypes::Schema;
+use datafusion::catalog::{Session, TableFunctionArgs, TableFunctionImpl, TableProvider};
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{ScalarValue, TableReference, plan_err};
 use datafusion::error::Result;
@@ -50,8 +51,28 @@ pub(crate) fn integer_argument(function: &str, args: &[Expr], position: usize) -
     argument(function, args, position, "an integer that fits in 64 bits with a sign", read)
 }
 
+/// The column called `name`. SQL lowers the names that were not quoted, so that is tried too.
+pub(super) fn find_column(schema: &Schema, name: &str) -> crate::Result<usize> {
+    schema.index_of(name).or_else(|_| schema.index_of(&name.to_lowercase())).map_err(|_| {
+        let known: Vec<_> = schema.fields().iter().map(|field| field.name()).collect();
+        error!(Value, "there is no column {name:?}; expected one of {known:?}")
+    })
+}
+
+pub(crate) const SOURCE_BY_NAME: &str = "tensorcol_source";
+
+/// Finds a source for the planner of SQL, which by itself knows only the tables that stand in a FROM.
+#[derive(Debug)]
+pub(crate) struct SourceByName;
+
+impl TableFunctionImpl for SourceByName {
+    fn call_with_args(&self, call: TableFunctionArgs) -> Result<Arc<dyn TableProvider>> {
+        source_table(call.session(), &text_argument(SOURCE_BY_NAME, call.exprs(), 0)?.unwrap_or_default())
+    }
+}
+
 /// The table, view, file, folder or glob that `name` means, in that order of preference.
-pub(crate) fn source_table(session: &dyn Session, name: &str) -> Result<Arc<dyn TableProvider>> {
+fn source_table(session: &dyn Session, name: &str) -> Result<Arc<dyn TableProvider>> {
     let defaults = &session.config_options().catalog;
     for reference in [TableReference::bare(name), TableReference::parse_str(name)] {
         let resolved = reference.resolve(&defaults.default_catalog, &defaults.default_schema);
@@ -96,6 +117,8 @@ pub(crate) async fn plan_columns(
     // Such a view has one order only on one thread, and only while its plan is the same whichever columns are wanted.
     let mut state = state.clone();
     state.config_mut().options_mut().execution.target_partitions = 1;
+    // It may be run again, and such a filter would remember the first run.
+    state.config_mut().options_mut().set("datafusion.optimizer.enable_dynamic_filter_pushdown", "false")?;
     let whole = PerBatch::entering(table.scan(&state, None, &[], None).await?)?;
     let schema = whole.schema();
     let wanted = columns.iter().map(|&at| {

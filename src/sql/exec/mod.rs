@@ -1,9 +1,13 @@
 //! Our physical operators.
 
+pub(crate) mod contenders;
+pub(crate) mod frames;
 pub(crate) mod in_order;
 pub(crate) mod name_rows;
+pub(crate) mod nearest;
 pub(crate) mod operator;
 pub(crate) mod pack;
+pub(crate) mod pairs;
 pub(crate) mod per_batch;
 pub(crate) mod scan;
 pub(crate) mod sealed;

@@ -81,7 +81,7 @@ pub(crate) fn naming_rows(node: Plan) -> Result<Transformed<Plan>> {
     Ok(Transformed::new(Operator::plan(NameRows, node.schema(), vec![node]), true, TreeNodeRecursion::Jump))
 }
 
-fn calls_a_kernel(plan: &Plan) -> Result<bool> {
+pub(super) fn calls_a_kernel(plan: &Plan) -> Result<bool> {
     let aggregates = plan.downcast_ref::<AggregateExec>().map_or(&[][..], AggregateExec::aggr_expr);
     let mut found = aggregates.iter().any(|aggregate| aggregate.fun().inner().is::<TensorAggregate>());
     let is_kernel = |expr: &PhysicalExprRef| {

@@ -14,12 +14,18 @@ use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
 
 use super::short_labels::shorten_labels;
+use super::tensor_keys::with_tensor_keys;
+use super::used_members::with_used_members;
+use super::whole_groups::in_one_step;
 use crate::Layout;
 use crate::array::interop::forms::holds_tensors;
 use crate::functions::Growth;
 use crate::sql::catalog::file_table::FileTable;
+use crate::sql::exec::contenders::keeping_contenders;
+use crate::sql::exec::frames::{by_frames, with_own_windows};
 use crate::sql::exec::name_rows::naming_rows;
 use crate::sql::exec::operator::{Operator, Plan, with_input};
+use crate::sql::exec::pairs::scoring_pairs;
 use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::exec::stopping::stoppable;
 use crate::sql::exec::windows::by_partitions;
@@ -134,12 +140,13 @@ impl WideRowPlanner {
         if let Some(settled) = settle_dml(plan, session).await? {
             return Ok(settled);
         }
-        let plan = &with_null_keys(plan.clone())?;
+        let plan = &with_null_keys(with_used_members(plan.clone())?)?;
         let Some(state) = session.as_any().downcast_ref::<SessionState>() else {
             return self.0.create_physical_plan(plan, session).await;
         };
         let usual = session.config().batch_size();
         let rows = batch_rows(plan, usual)?;
+        let plan = &with_own_windows(with_tensor_keys(plan.clone())?)?;
         let reorders = plan.exists(|node| {
             Ok(matches!(node, LogicalPlan::Aggregate(_) | LogicalPlan::Join(_) | LogicalPlan::Sort(_)))
         })?;
@@ -149,9 +156,11 @@ impl WideRowPlanner {
         state.config_mut().options_mut().optimizer.repartition_file_scans &= reorders && !joins_in_row_order(plan)?;
         let physical = self.0.create_physical_plan(plan, &state).await?.transform_up(guard_join).data()?;
         let progress = state.config().get_extension().unwrap_or_default();
-        let physical = physical.transform_down(naming_rows)?.data;
-        let physical = physical.transform_up(shorten_labels)?.data.transform_up(by_partitions)?.data;
+        let physical = physical.transform_up(in_one_step)?.data.transform_down(naming_rows)?.data;
+        let physical = physical.transform_up(shorten_labels)?.data;
+        let physical = physical.transform_up(|node| by_frames(node)?.transform_data(by_partitions))?.data;
         let physical = physical.transform_up(|node| stoppable(node, &progress)).data()?;
+        let physical = scoring_pairs(physical, false)?.transform_up(keeping_contenders).data()?;
         if rows == usual
             && !plan.schema().fields().iter().any(|field| holds_tensors(field) || !field.metadata().is_empty())
         {

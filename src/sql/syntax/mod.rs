@@ -6,6 +6,7 @@ mod named_arguments;
 mod overloads;
 mod relations;
 mod rewording;
+mod table_calls;
 
 use arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, ScalarValue, plan_err};

@@ -1,4 +1,4 @@
-//! What stands in FROM: quoted folders, and the sources of table functions.
+//! What stands in FROM: quoted folders, and our table functions.
 
 use std::cell::Cell;
 use std::path::Path;
@@ -8,9 +8,10 @@ use datafusion::datasource::provider_as_source;
 use datafusion::error::Result;
 use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
-use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, TableFactor};
+use datafusion::sql::sqlparser::ast::{FunctionArg, Ident, ObjectName, TableFactor, TableFunctionArgs};
 
 use super::TensorSyntax;
+use super::table_calls::plan_call;
 use crate::functions;
 use crate::io::ReadOptions;
 use crate::sql::catalog::file_table::file_table;
@@ -46,8 +47,12 @@ impl RelationPlanner for TensorSyntax {
                     return plan_err!("there is no table, view or path named {path:?}");
                 }
             }
-            TableFactor::Table { name, args: Some(call), .. } => settle_call(name, &call.args, context)?,
-            TableFactor::Function { name, args, .. } => settle_call(name, args, context)?,
+            TableFactor::Table { name, alias, args: Some(TableFunctionArgs { args, .. }), .. }
+            | TableFactor::Function { name, alias, args, .. } => {
+                if let Some(plan) = settle_call(name, args, context)? {
+                    return Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, alias.clone()))));
+                }
+            }
             _ => {}
         }
         let is_bracketed_join = matches!(relation, TableFactor::NestedJoin { .. });
@@ -79,44 +84,19 @@ fn quoted_path(name: &ObjectName, context: &dyn RelationPlannerContext) -> Resul
     LogicalPlanBuilder::scan(reference, provider_as_source(table), None)?.build().map(Some)
 }
 
-/// Lets our table functions be named in any letter case, and refuses a WITH query as their source.
-///
-/// They see only the catalog, so they would read a table of the same name. Planning the query here would not do
-/// either: DataFusion drops its ORDER BY, which decides their result.
-fn settle_call(name: &mut ObjectName, args: &[FunctionArg], context: &mut dyn RelationPlannerContext) -> Result<()> {
+/// Lets our table functions be named in any letter case, and plans those that take sources.
+fn settle_call(
+    name: &mut ObjectName,
+    args: &[FunctionArg],
+    context: &mut dyn RelationPlannerContext,
+) -> Result<Option<LogicalPlan>> {
     let spec = only_part(name).and_then(|ident| functions::find(&context.normalize_ident(ident.clone())));
-    let Some(function) = spec.filter(|spec| spec.gives_a_table()).map(|spec| spec.name()) else {
-        return Ok(());
-    };
+    let Some(function) = spec.filter(|spec| spec.gives_a_table()).map(|spec| spec.name()) else { return Ok(None) };
     *name = vec![Ident::new(function)].into();
-    let ("shuffled" | "packed", Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(source)))) = (function, args.first())
-    else {
-        return Ok(());
-    };
-    match source {
-        Expr::Subquery(_) => plan_err!("{function}: a subquery cannot be a source; make it a view"),
-        Expr::Value(value)
-            if let Some(name) = value.value.clone().into_string()
-                && (is_with_query(&name, context) || is_with_query(&name.to_ascii_lowercase(), context)) =>
-        {
-            plan_err!("{function}: {name:?} is a WITH query, which cannot be a source; make it a view")
-        }
-        _ => Ok(()),
-    }
+    plan_call(function, args, context)
 }
 
-/// A WITH query answers to its bare name only, while a table answers to its full name too.
-fn is_with_query(name: &str, context: &mut dyn RelationPlannerContext) -> bool {
-    let defaults = context.context_provider().options().catalog.clone();
-    let mut query_of = |parts: &[&str]| {
-        let plan = context.plan(table_named(parts)).ok()?;
-        Some(if let LogicalPlan::SubqueryAlias(named) = plan { Some(named.input) } else { None })
-    };
-    let bare = query_of(&[name]);
-    bare.is_some() && bare != query_of(&[defaults.default_catalog.as_str(), defaults.default_schema.as_str(), name])
-}
-
-fn table_named(parts: &[&str]) -> TableFactor {
+pub(super) fn table_named(parts: &[&str]) -> TableFactor {
     TableFactor::Table {
         name: parts.iter().map(|&part| Ident::with_quote('"', part)).collect::<Vec<_>>().into(),
         alias: None,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, new_empty_array};
-use arrow::datatypes::{DataType, Field, FieldRef};
+use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use arrow::row::{RowConverter, SortField};
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{ScalarValue, internal_err, not_impl_err};
@@ -13,6 +13,8 @@ use datafusion::logical_expr::utils::{AggregateOrderSensitivity, format_state_na
 use datafusion::logical_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, Documentation, EmitTo, Expr, GroupsAccumulator, LogicalPlan, Signature,
 };
+use datafusion::physical_expr::PhysicalExprRef;
+use datafusion::physical_expr::aggregate::AggregateFunctionExpr;
 use datafusion::physical_expr::expressions::Literal;
 
 use super::described::Described;
@@ -49,7 +51,7 @@ impl TensorAggregate {
     }
 
     /// Whether the order of the rows shows in the result.
-    fn joins(&self) -> bool {
+    pub(crate) fn joins(&self) -> bool {
         self.spec().shape_use == ShapeUse::Needed
     }
 
@@ -68,16 +70,13 @@ impl TensorAggregate {
         Ok(named(self.spec().name(), || Aggregator::new(across, &TensorType::from_field(input)?, is_ordered))?)
     }
 
-    fn groups(&self, args: &AccumulatorArgs) -> Result<Groups> {
-        if args.is_distinct {
+    fn across(&self, exprs: &[PhysicalExprRef], fields: &[FieldRef], is_distinct: bool) -> Result<Across> {
+        if is_distinct {
             return not_impl_err!("{} does not take DISTINCT; use it in a subquery", self.name());
         }
-        let literals = args
-            .exprs
-            .iter()
-            .enumerate()
-            .map(|(nth, expr)| expr.downcast_ref().filter(|_| nth > 0).map(Literal::value));
-        let given = args.expr_fields.iter().zip(literals).map(|(field, literal)| argument(field, literal, true));
+        let literals =
+            exprs.iter().enumerate().map(|(nth, expr)| expr.downcast_ref().filter(|_| nth > 0).map(Literal::value));
+        let given = fields.iter().zip(literals).map(|(field, literal)| argument(field, literal, true));
         let (across, _) = self.spec().bind_aggregate(&given.collect::<Result<Vec<_>>>()?)?;
         if matches!(across, Across::Pooled(_)) && self.constants.is_empty() {
             return not_impl_err!(
@@ -85,6 +84,21 @@ impl TensorAggregate {
                 self.name()
             );
         }
+        Ok(across)
+    }
+
+    /// The name and the kernel of a planned call.
+    pub(crate) fn across_of(call: &AggregateFunctionExpr, input: &Schema) -> Result<(&'static str, Across)> {
+        let Some(ours) = call.fun().inner().downcast_ref::<Self>() else {
+            return internal_err!("{} is no tensor aggregate", call.name());
+        };
+        let exprs = call.expressions();
+        let fields = exprs.iter().map(|expr| expr.return_field(input)).collect::<Result<Vec<_>>>()?;
+        Ok((ours.spec().name(), ours.across(&exprs, &fields, call.is_distinct())?))
+    }
+
+    fn groups(&self, args: &AccumulatorArgs) -> Result<Groups> {
+        let across = self.across(args.exprs, args.expr_fields, args.is_distinct)?;
         let sorts = args
             .order_bys
             .iter()
@@ -276,6 +290,7 @@ impl Accumulator for OneGroup {
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
+        named(self.0.name, || self.0.aggregator.settle())?;
         ScalarValue::try_from_array(&self.snapshot().evaluate(EmitTo::All)?, 0)
     }
 
@@ -284,7 +299,7 @@ impl Accumulator for OneGroup {
     }
 }
 
-/// For windows whose start moves. Each frame is aggregated afresh, since subtracting a row would not be accurate.
+/// For windows whose start moves, where `FramesExec` cannot serve. Each frame is aggregated afresh.
 #[derive(Debug)]
 struct Sliding {
     blank: Groups,

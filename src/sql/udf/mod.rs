@@ -5,6 +5,7 @@ pub(crate) mod convert;
 mod described;
 pub mod expr_fn;
 pub(crate) mod foreign;
+pub(crate) mod keys;
 pub(crate) mod scalar;
 pub(crate) mod to_form;
 pub(crate) mod witness;

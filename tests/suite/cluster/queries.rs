@@ -65,6 +65,27 @@ fn rows_keep_their_order_across_tasks() {
 }
 
 #[test]
+fn each_task_searches_its_part_of_the_corpus() {
+    let (cluster, folder) = (Cluster::new(), with_parts());
+    let search = |corpus: &str, rest: &str| {
+        let found = format!("nearest((SELECT * FROM 'parts/' WHERE id < 700), 'image', {corpus}, 'image', {rest})");
+        format!("SELECT query.id, neighbor.id, neighbor.image['0'], score, rank FROM {found}")
+    };
+    assert_eq!(cluster.agrees(&folder, &search("'parts/'", "3, 'metric=l2, exclude_self'")).lines().count(), 2100);
+    assert_eq!(cluster.executors.iter().map(|executor| executor.tasks(2)).sum::<usize>(), 4);
+    let scored = "SELECT q.id AS a, c.id AS b, row_number() OVER (PARTITION BY q.id ORDER BY \
+        tensor_l2_distance(q.image, c.image), c.id) AS n FROM (FROM 'parts/' LIMIT 4) AS q, 'parts/' AS c";
+    let queries = [
+        search("(SELECT * FROM 'parts/' WHERE id < 20 OR label > 2)", "NULL, 'threshold=0.97, exclude_self'"),
+        format!("SELECT * FROM ({scored}) WHERE n <= 3 ORDER BY a, n"),
+        "SELECT min(id) AS first, count(*), image['0'] FROM 'parts/' GROUP BY image['0'] ORDER BY first".into(),
+        "SELECT id, sum(image['3']) OVER (PARTITION BY label ORDER BY id ROWS 3 PRECEDING) FROM 'parts/' ORDER BY id"
+            .into(),
+    ];
+    cluster.agrees(&folder, &queries.join(";\n"));
+}
+
+#[test]
 fn exchanges_serve_groups_joins_and_sorts() {
     let (cluster, folder) = (Cluster::new(), with_parts());
     let joins = ["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"].into_iter().flat_map(|join| {

@@ -32,6 +32,7 @@ fn call(name: &str, options: &str) -> String {
     let query = match name {
         "shuffled" => format!("* FROM shuffled('fixed.npy', 0, '{options}')"),
         "packed" => format!("* FROM packed('values.jsonl', 'ragged', 4, '{options}')"),
+        "nearest" => format!("* FROM nearest('fixed.npy', 'tensor', 'fixed.npy', 'tensor', 1, '{options}')"),
         "tensor_tokenize" => format!("tensor_tokenize('a', './tokenizer.json', '{options}')"),
         "tensor_shuffle" => format!("tensor_shuffle([1, 2], 0, 0, '{options}')"),
         "tensor_trim" => format!("tensor_trim([1, 2], 0, '{options}')"),
