@@ -70,12 +70,14 @@ def unit(x: np.ndarray) -> np.ndarray:
 
 def nearest(folder: Path, out: Path) -> Job:
     """The ten nearest embeddings, by cosine, for each of 1,000 queries."""
-    path = folder / "embeddings.parquet"
     queries = made(
         folder / "queries.parquet",
         lambda rng: pa.table({"id": np.arange(1000), "q": tensor_column(rng.standard_normal((1000, 384), np.float32))}),
     )
+    return nearest_job(queries, folder / "embeddings.parquet")
 
+
+def nearest_job(queries: Path, path: Path) -> Job:
     def inputs() -> tuple[np.ndarray, list[np.ndarray]]:
         rows = blocks(pq.read_table(path, columns=["embedding"])["embedding"])
         return unit(blocks(pq.read_table(queries)["q"])[0]), rows
@@ -233,20 +235,12 @@ def split_bytes(folder: Path, out: Path) -> Job:
 JOBS = {job.__name__: job for job in (nearest, decode_images, entropy, top_five, distinct, histories, split_bytes)}
 
 
-def race(name: str, folder: Path, runs: int) -> float:
-    """Prints one line per entrant; returns the fastest peer's time over ours, or 0 if we cannot do the job."""
-    out = folder / "out.parquet"
-    job = JOBS[name](folder, out)
+def race(name: str, job: Job, out: Path, runs: int) -> float:
+    """Prints one line per entrant; returns the fastest peer's time over ours."""
     entrants = job.peers | {"tensorcol": lambda: job.parse(tensorcol.sql(job.query).to_arrow())}
     seconds, right = {}, None
     for entrant, run in entrants.items():
-        try:
-            seconds[entrant], result = measure(run, out, runs)
-        except ValueError as error:
-            if entrant != "tensorcol":
-                raise
-            print(f"{name:15} {entrant:24} cannot: {str(error).splitlines()[0][:100]}")
-            return 0
+        seconds[entrant], result = measure(run, out, runs)
         got = job.answer(result)
         right = got if right is None else right
         if got.shape != right.shape or not job.agrees(got, right):
@@ -263,7 +257,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
     goals = {name: float(goal or 0) for name, _, goal in (job.partition("=") for job in args.jobs or JOBS)}
-    speedups = {name: race(name, args.folder, args.runs) for name in goals}
+    out = args.folder / "out.parquet"
+    speedups = {name: race(name, JOBS[name](args.folder, out), out, args.runs) for name in goals}
     print("speed-up over the fastest peer:", ", ".join(f"{name} {x:.2f}x" for name, x in speedups.items()))
     sys.exit(any(speedups[name] < goal for name, goal in goals.items()))
 

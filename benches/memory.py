@@ -37,11 +37,16 @@ def jobs(scale: int) -> dict[str, Job]:
     rows, narrow = 200_000 * scale, 10_000_000 * scale
     ranked = """SELECT row_number() OVER (PARTITION BY q.id ORDER BY tensor_dot(q.x, t.x) DESC) AS place
         FROM (SELECT * FROM t LIMIT 50) q CROSS JOIN t"""
+    # The queries stay as many at any scale, since the time grows with the pairs.
+    duplicates = f"""SELECT count(*) AS n FROM nearest(
+        (SELECT x FROM t WHERE id < 100000 OR id >= {rows - 100_000}), 'x', t, 'x', NULL, 'threshold=0.99') WHERE rank = 2"""
     numbered = "SELECT row_number() OVER (PARTITION BY id % 1000 ORDER BY x) AS place FROM t"
     lagged = "SELECT lag(x) OVER (ORDER BY shuffle_key(1, id)) AS before FROM t"
     ordered = "SELECT tensor_size(x) AS size FROM (SELECT x FROM t ORDER BY shuffle_key(1, id) OFFSET 1)"
     return {
         "top_of_join": Job(rows, vectors(384), f"SELECT count(*) AS n FROM ({ranked}) WHERE place <= 10", 500),
+        "near_duplicates": Job(rows, f"tensor_random_normal(id % {rows - 1000}, 384) AS x", duplicates, 2000),
+        "distinct": Job(rows, vectors(384), "SELECT count(*) AS n FROM (SELECT DISTINCT x FROM t)", rows),
         "dense_under_sum": Job(
             2000 * scale,
             "tensor_sparse([id], [CAST(1 AS DOUBLE)], 200000) AS x",
