@@ -95,7 +95,8 @@ def joins(folder: Path) -> Jobs:
     for name, condition in ("join using", "USING (embedding)"), ("join on =", "ON a.embedding = b.embedding"):
         yield name, against_duckdb(f"SELECT b.id AS n FROM {corpus} AS a JOIN {corpus} AS b {condition}")
     query = f"""SELECT n FROM (
-        SELECT c.id AS n, row_number() OVER (PARTITION BY q.id ORDER BY {{}}_cosine_similarity(q, embedding) DESC) AS place
+        SELECT c.id AS n,
+            row_number() OVER (PARTITION BY q.id ORDER BY {{}}_cosine_similarity(q, embedding) DESC) AS place
         FROM (SELECT * FROM {queries} LIMIT 50) AS q, {corpus} AS c) WHERE place <= 10"""
     yield "ranked pairs", against_duckdb(query.format("tensor"), query.format("list"))
 

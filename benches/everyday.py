@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import daft
 import duckdb
 import faiss
 import numpy as np
@@ -25,10 +26,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.special
 import tensorcol
+import torch
 from make_inputs import tensor_column
 from PIL import Image
 from race import blocks, measure, write_plain, written
 from sklearn.datasets import load_sample_images
+from torchvision.io import ImageReadMode, decode_jpeg
+from torchvision.transforms.v2.functional import resize
 
 
 def close(got: np.ndarray, right: np.ndarray) -> bool:
@@ -121,6 +125,7 @@ def decode_images(folder: Path, out: Path) -> Job:
     """JPEGs to 224x224 uint8, antialiased."""
     path = made(folder / "photographs.parquet", photographs, row_group_size=100)
     cv2.setNumThreads(1)
+    torch.set_num_threads(1)
 
     def with_decoder(decode: Callable[[bytes], np.ndarray]) -> None:
         table = pq.read_table(path)
@@ -142,10 +147,25 @@ def decode_images(folder: Path, out: Path) -> Job:
             np.save(file, pixels)
         return pixels.reshape(len(pixels), -1)
 
+    def torchvision(data: bytes) -> np.ndarray:
+        pixels = decode_jpeg(torch.frombuffer(bytearray(data), dtype=torch.uint8), ImageReadMode.RGB)
+        return resize(pixels, [224, 224], antialias=True).permute(1, 2, 0).numpy()
+
+    def with_daft() -> None:
+        pixels = daft.functions.resize(daft.functions.decode_image(daft.col("image")["bytes"], mode="RGB"), 224, 224)
+        table = daft.read_parquet(str(path)).select("id", pixels.alias("x")).sort("id").to_arrow()
+        flat = table["x"].combine_chunks().storage.values.to_numpy()
+        write_plain(pa.table({"id": table["id"], "x": tensor_column(flat.reshape(-1, 224, 224, 3))}), out)
+
     x = "tensor_resize(tensor_decode_image(image, 'RGB'), 224, 224)"
     peers = {"pillow, threads": lambda: with_decoder(pillow), "opencv, threads": lambda: with_decoder(opencv)}
     return Job(
-        peers | {"opencv, threads, npy": opencv_to_npy},
+        peers
+        | {
+            "opencv, threads, npy": opencv_to_npy,
+            "torchvision, threads": lambda: with_decoder(torchvision),
+            "daft": with_daft,
+        },
         f"COPY (SELECT id, {x} AS x FROM '{path}') TO '{out}'",
         lambda _: None,
         lambda pixels: (written(out, "x") if pixels is None else pixels)[::25].astype(np.int16),

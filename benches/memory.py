@@ -39,7 +39,8 @@ def jobs(scale: int) -> dict[str, Job]:
         FROM (SELECT * FROM t LIMIT 50) q CROSS JOIN t"""
     # The queries stay as many at any scale, since the time grows with the pairs.
     duplicates = f"""SELECT count(*) AS n FROM nearest(
-        (SELECT x FROM t WHERE id < 100000 OR id >= {rows - 100_000}), 'x', t, 'x', NULL, 'threshold=0.99') WHERE rank = 2"""
+        (SELECT x FROM t WHERE id < 100000 OR id >= {rows - 100_000}), 'x', t, 'x', NULL, 'threshold=0.99'
+    ) WHERE rank = 2"""
     numbered = "SELECT row_number() OVER (PARTITION BY id % 1000 ORDER BY x) AS place FROM t"
     lagged = "SELECT lag(x) OVER (ORDER BY shuffle_key(1, id)) AS before FROM t"
     ordered = "SELECT tensor_size(x) AS size FROM (SELECT x FROM t ORDER BY shuffle_key(1, id) OFFSET 1)"

@@ -22,9 +22,10 @@
 //! | `io` | The modules `io`, for files, and `dataset`, for random access and training batches |
 //! | `sql` | `io`, and the module `sql`, which puts all of it into DataFusion |
 //! | `tokenizers` | `compute::tokenize` |
-//! | `s3` | `io`, with `s3://` paths |
+//! | `images` | `compute::decode_image`, `encode_image` and `resize` |
+//! | `s3` | `io`, with `s3://`, `https://` and `hf://` paths |
 //! | `cluster` | `sql`, `s3`, and the module `cluster`, for Ballista |
-//! | `cli` (default) | `sql`, `tokenizers`, and the command line |
+//! | `cli` (default) | `sql`, `s3`, `images`, `tokenizers`, and the command line |
 //!
 //! The API uses the types of `arrow`, `half`, `ndarray` and `datafusion`. Each is re-exported at its right version.
 #![warn(missing_docs)]
@@ -35,12 +36,17 @@ mod error;
 mod options;
 
 mod array;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 #[cfg(feature = "cluster")]
 pub mod cluster;
 pub mod compute;
 #[cfg(feature = "io")]
 pub mod dataset;
 pub mod functions;
+#[cfg(any(feature = "s3", feature = "tokenizers"))]
+mod hub;
 #[cfg(feature = "io")]
 pub mod io;
 mod limits;

@@ -11,6 +11,10 @@ pub(crate) const MAX_DENSE_ELEMENTS: usize = i32::MAX as usize;
 /// Logical elements of one sparse tensor.
 pub(crate) const MAX_SPARSE_ELEMENTS: usize = i64::MAX as usize;
 
+/// Pixels of an image that is decoded. Pillow refuses the same.
+#[cfg(feature = "images")]
+pub(crate) const MAX_IMAGE_PIXELS: usize = 178_956_970;
+
 /// Bytes that one call may make beyond what it was given, as in padding or making sparse tensors dense.
 pub(crate) const MAX_EXPANSION_BYTES: usize = 16 << 30;
 

@@ -135,7 +135,8 @@ impl Array {
 
     /// The address, element type and shape of a fixed column of numbers without nulls. It lives as long as `self`.
     fn memory(&self) -> Option<(usize, &'static str, Vec<usize>)> {
-        let found = TensorType::from_field(&self.field).ok()?;
+        let found = self.checked.get().map(|tensors| tensors.tensor_type().clone());
+        let found = found.or_else(|| TensorType::from_field(&self.field).ok())?;
         let (dtype, shape) = (found.dtype(), [vec![self.array.len()], found.shape()?].concat());
         let is_number = (dtype.is_integer() || dtype.is_float()) && !self.array.data_type().is_decimal();
         if !is_number || found.layout() != Layout::Fixed {
@@ -166,6 +167,11 @@ impl Array {
         let tensors = self.tensors()?;
         let wanted = tensors.tensor_type().clone().with_dtype(dtype.parse()?);
         py.detach(|| self.with_rows(compute::convert(tensors, &wanted)?))
+    }
+
+    /// The same rows in the type of `other`.
+    fn like(&self, other: &Self) -> Result<Self> {
+        Self::of_tensors(compute::convert(self.tensors()?, other.tensors()?.tensor_type())?)
     }
 
     fn slice_rows(&self, start: usize, stop: usize) -> Result<Self> {

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use tensorcol::Slice;
 use tensorcol::arrow::array::RecordBatch;
 use tensorcol::dataset::{self, Key, ShuffledBatches};
 use tensorcol::io::ReadOptions;
+use tensorcol::{Error, Slice};
 
 use crate::array::Array;
-use crate::errors::Result;
+use crate::errors::{Failure, Result};
+use crate::session::{Params, parameters};
 use crate::work::{ProcessBound, interruptible};
 
 #[derive(FromPyObject)]
@@ -26,7 +27,9 @@ struct Epoch {
     size: usize,
     seed: u64,
     epoch: u64,
+    shuffle: bool,
     order: String,
+    select: Option<String>,
     drop_last: bool,
     rank: usize,
     world_size: usize,
@@ -81,11 +84,21 @@ impl Dataset {
         interruptible(py, move || Ok(Array::of_batch(view.take(&rows)?)))
     }
 
-    fn batches(&self, plan: Epoch) -> Result<Batches> {
+    fn batches(&self, plan: Epoch, params: Params) -> Result<Batches> {
         let batches = self.0.batches(plan.size, plan.seed, plan.epoch)?.with_shard(plan.rank, plan.world_size)?;
         let batches = plan.prefetch_bytes.into_iter().fold(batches, ShuffledBatches::with_prefetch_bytes);
-        let batches = batches.with_order(plan.order.parse()?).with_drop_last(plan.drop_last).resume_at(plan.start);
-        let batches = batches.with_step(plan.step);
+        let batches = match plan.order.as_str() {
+            _ if !plan.shuffle => batches.in_file_order(),
+            "blocks" => batches.in_blocks(),
+            other => {
+                let with_blocks = |error: Error| Failure::new(error.kind(), format!("{error}, or blocks"));
+                batches.with_order(other.parse().map_err(with_blocks)?)
+            }
+        };
+        let mut batches = batches.with_drop_last(plan.drop_last).resume_at(plan.start).with_step(plan.step);
+        if let Some(list) = &plan.select {
+            batches = tensorcol::sql::select_batches(batches, list, &parameters(&params)?)?;
+        }
         batches.check()?;
         Ok(Batches { count: batches.remaining(), batches: Mutex::new(ProcessBound::new(batches)) })
     }

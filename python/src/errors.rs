@@ -29,6 +29,25 @@ impl Failure {
     }
 }
 
+/// A Python exception on its way through the engine, with its text for whoever has no interpreter at hand.
+#[derive(Debug)]
+pub struct Raised(PyErr, String);
+
+impl From<PyErr> for Raised {
+    fn from(error: PyErr) -> Self {
+        let text = Python::try_attach(|_| error.to_string()).unwrap_or_default();
+        Self(error, text)
+    }
+}
+
+impl std::fmt::Display for Raised {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.1)
+    }
+}
+
+impl std::error::Error for Raised {}
+
 impl From<Failure> for PyErr {
     fn from(failure: Failure) -> Self {
         failure.0
@@ -62,6 +81,12 @@ impl From<std::io::Error> for Failure {
 impl From<DataFusionError> for Failure {
     fn from(error: DataFusionError) -> Self {
         let kind = match error.find_root() {
+            DataFusionError::External(inner)
+                if let Some(Raised(raised, _)) = inner.downcast_ref()
+                    && let Some(same) = Python::try_attach(|py| raised.clone_ref(py)) =>
+            {
+                return Self(same);
+            }
             DataFusionError::External(inner) => inner.downcast_ref().map_or(ErrorKind::Value, Error::kind),
             DataFusionError::ResourcesExhausted(_) => ErrorKind::Limit,
             DataFusionError::IoError(_) | DataFusionError::ObjectStore(_) => ErrorKind::Io,

@@ -4,9 +4,11 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
+use pyo3::types::{PyIterator, PyTuple};
 use pyo3_arrow::{PyRecordBatchReader, PyTable};
-use tensorcol::arrow::array::{RecordBatch, RecordBatchReader};
+use tensorcol::arrow::array::{AsArray, RecordBatch, RecordBatchReader};
 use tensorcol::arrow::datatypes::SchemaRef;
 use tensorcol::datafusion::catalog::streaming::StreamingTable;
 use tensorcol::datafusion::datasource::{MemTable, TableProvider};
@@ -16,22 +18,47 @@ use tensorcol::datafusion::physical_plan::stream::RecordBatchReceiverStreamBuild
 use tensorcol::datafusion::physical_plan::streaming::PartitionStream;
 use tensorcol::io::ReadOptions;
 
-type Reader = Box<dyn RecordBatchReader + Send>;
+use crate::array::Array;
+use crate::errors::Raised;
+
+type Reader = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
 pub enum Source {
-    Files(PathBuf),
+    Files(Vec<PathBuf>),
     Memory(Vec<RecordBatch>, SchemaRef),
-    Stream(Reader),
+    Stream(Reader, SchemaRef),
+}
+
+fn as_batch(batch: &Array) -> RecordBatch {
+    batch.array.as_struct().into()
+}
+
+/// Unlike an Arrow stream, this lets the iterator's exception through as it is.
+fn read_iterator(batches: Py<PyIterator>) -> Reader {
+    Box::new(std::iter::from_fn(move || {
+        let next =
+            |py: Python<'_>| Some(batches.bind(py).clone().next()?.and_then(|batch| Ok(as_batch(&batch.extract()?))));
+        let outcome =
+            Python::try_attach(next).unwrap_or_else(|| Some(Err(PyRuntimeError::new_err("Python is exiting"))));
+        outcome.map(|batch| batch.map_err(|error| DataFusionError::External(Box::new(Raised::from(error)))))
+    }))
 }
 
 impl Source {
-    /// What has a length is in memory already. Anything else may be endless, and is read as the query goes.
+    /// It takes paths, a batch with an iterator of more like it, or Arrow data. Such data is in memory already if it
+    /// has a length. Otherwise it may be endless, and is read as the query goes.
     pub fn new(table: &Bound<'_, PyAny>) -> PyResult<Self> {
+        if table.is_instance_of::<PyTuple>() {
+            let (like, batches): (Array, Py<PyIterator>) = table.extract()?;
+            return Ok(Self::Stream(read_iterator(batches), as_batch(&like).schema()));
+        }
         if !table.hasattr("__arrow_c_stream__")? {
             return table.extract().map(Self::Files);
         }
         if !table.hasattr("__len__")? {
-            return table.extract::<PyRecordBatchReader>()?.into_reader().map(Self::Stream);
+            let reader = table.extract::<PyRecordBatchReader>()?.into_reader()?;
+            let schema = reader.schema();
+            return Ok(Self::Stream(Box::new(reader.map(|batch| Ok(batch?))), schema));
         }
         let (batches, schema) = table.extract::<PyTable>()?.into_inner();
         Ok(Self::Memory(batches, schema))
@@ -39,10 +66,9 @@ impl Source {
 
     pub fn into_provider(self, name: &str) -> Result<Arc<dyn TableProvider>> {
         match self {
-            Self::Files(path) => tensorcol::sql::file_table([path], &ReadOptions::default()),
+            Self::Files(paths) => tensorcol::sql::file_table(paths, &ReadOptions::default()),
             Self::Memory(batches, schema) => Ok(Arc::new(MemTable::try_new(schema, vec![batches])?)),
-            Self::Stream(reader) => {
-                let schema = reader.schema();
+            Self::Stream(reader, schema) => {
                 let once = ReadOnce { name: name.into(), schema: schema.clone(), reader: Mutex::new(Some(reader)) };
                 Ok(Arc::new(StreamingTable::try_new(schema, vec![Arc::new(once)])?))
             }
@@ -68,7 +94,7 @@ impl PartitionStream for ReadOnce {
     }
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let message = format!("the query reads {:?} twice, but it is a stream; give it as a table", self.name);
+        let message = format!("{:?} is read twice, or in passes, but it is a stream; give it as a table", self.name);
         let reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner).take();
         let mut stream = RecordBatchReceiverStreamBuilder::new(self.schema.clone(), 1);
         let sender = stream.tx();

@@ -13,13 +13,17 @@ pub const STACK_BYTES: usize = 8 << 20;
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Waits for the outcome of another thread, and runs Python's signal handlers meanwhile.
-pub fn wait<T: Send>(py: Python<'_>, outcome: Receiver<Result<T>>) -> Result<T> {
+/// Waits for the outcome of another thread. Meanwhile it runs Python's signal handlers, and `tick`.
+pub fn wait<T: Send>(
+    py: Python<'_>,
+    outcome: Receiver<Result<T>>,
+    tick: impl Fn(Python<'_>) -> PyResult<()> + Send,
+) -> Result<T> {
     py.detach(move || {
         loop {
             match outcome.recv_timeout(SIGNAL_INTERVAL) {
                 Ok(outcome) => return outcome,
-                Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())?,
+                Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals().and_then(|()| tick(py)))?,
                 Err(RecvTimeoutError::Disconnected) => {
                     return Err(PyRuntimeError::new_err("the engine stopped on an internal error").into());
                 }
@@ -34,7 +38,7 @@ pub fn interruptible<T: Send + 'static>(py: Python<'_>, job: impl FnOnce() -> Re
     std::thread::Builder::new().name("tensorcol".into()).stack_size(STACK_BYTES).spawn(move || {
         sender.send(job()).ok();
     })?;
-    wait(py, outcome)
+    wait(py, outcome, |_| Ok(()))
 }
 
 /// A value with threads behind it. A forked child has none of them, so there it can be neither used nor dropped.
@@ -46,6 +50,11 @@ pub struct ProcessBound<T> {
 impl<T> ProcessBound<T> {
     pub fn new(value: T) -> Self {
         Self { process: std::process::id(), value: Some(value) }
+    }
+
+    /// For a value that a child may use, but must not drop.
+    pub fn shared(&self) -> Result<&T> {
+        self.value.as_ref().ok_or_else(|| PyRuntimeError::new_err("this is closed").into())
     }
 
     pub fn get(&mut self) -> Result<&mut T> {

@@ -41,15 +41,18 @@ def _owned(value: Any) -> Any:
     return value.copy() if hasattr(value, "copy") else value
 
 
-def batch_value(array: Array) -> Any:
-    """Writable arrays: NumPy's, masked if anything is null, SciPy's for sparse rows, and pyarrow's for other types."""
-    if (shared := _exporting.shared_numbers(array)) is not None:
-        return shared.copy()
+def batch_value(array: Array, is_fresh: bool = False) -> Any:
+    """Writable arrays: NumPy's, masked if anything is null, SciPy's for sparse rows, and pyarrow's for other types.
+
+    If the memory of `array` `is_fresh`, so that nothing else looks into it, numbers are not copied.
+    """
+    if (shared := _exporting.shared_numbers(array, is_fresh)) is not None:
+        return shared if is_fresh else shared.copy()
     tensors = as_column(array)
     if tensors is None:
         if array.members() is None:
             return pa.array(array)
-        return {name: batch_value(member) for name, member in members_of(array).items()}
+        return {name: batch_value(member, is_fresh) for name, member in members_of(array).items()}
     if tensors.layout == "fixed":
         return _exporting.fixed_values(tensors._array).copy()
     if tensors.layout == "sparse" and None not in tensors.shape and not tensors.null_count:

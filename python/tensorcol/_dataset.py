@@ -16,6 +16,7 @@ from ._column import Column, html_table
 from ._indexing import is_array, positions
 from ._operands import integer, option_text, slice_bounds
 from ._parts import NDArray
+from ._sources import Params, parameters
 
 Path = str | os.PathLike[str]
 _KeyItem = str | int | tuple[int | None, int | None, int | None]
@@ -151,21 +152,33 @@ class Dataset:
         seed: int = 0,
         epoch: int = 0,
         *,
+        shuffle: bool = True,
         order: str = "keyed",
+        select: str | None = None,
+        params: Params | None = None,
         drop_last: bool = False,
         rank: int = 0,
         world_size: int = 1,
         start: int = 0,
         prefetch_bytes: int | None = None,
     ) -> "Batches":
-        """One shuffled pass as dicts of arrays, in an order that depends on `seed`, `epoch` and the row count.
+        """One pass as dicts of arrays, in an order that depends on `seed`, `epoch` and the row count.
+
+        `shuffle=False` keeps the order of the files. `order="blocks"` reads compressed or remote files only once.
+        `select` is a list of SQL expressions to compute from each row on background threads, which may use `$epoch`,
+        `$seed`, `$row` and `params`.
 
         `rank` picks one of `world_size` disjoint shards, which all have as many batches. `drop_last` keeps only
         full ones. `start` resumes after that many batches. `prefetch_bytes` bounds the rows that are held.
         """
-        plan = _Epoch(size, seed, epoch, order, drop_last, rank, world_size, start, prefetch_bytes)
-        for name, value in vars(plan).items():
-            if name in ("order", "drop_last") or (name, value) == ("prefetch_bytes", None):
+        if not shuffle and order != "keyed":
+            raise ValueError(f"the order {order!r} is a way to shuffle, so it cannot go with shuffle=False")
+        plan = _Epoch(
+            size, seed, epoch, bool(shuffle), order, select, params, drop_last, rank, world_size, start, prefetch_bytes
+        )
+        for name in "size", "seed", "epoch", "rank", "world_size", "start", "prefetch_bytes":
+            value = getattr(plan, name)
+            if name == "prefetch_bytes" and value is None:
                 continue
             if not hasattr(value, "__index__"):
                 raise TypeError(f"expected an integer for {name}, but got {value!r}")
@@ -186,7 +199,10 @@ class _Epoch:
     size: int
     seed: int
     epoch: int
+    shuffle: bool
     order: str
+    select: str | None
+    params: Params | None
     drop_last: bool
     rank: int
     world_size: int
@@ -208,7 +224,7 @@ class Batches:
 
     def __init__(self, dataset: Dataset, plan: _Epoch) -> None:
         self._dataset, self._plan = dataset, plan
-        self._count = len(dataset._native_view().batches(plan))
+        self._count = len(dataset._native_view().batches(plan, parameters(plan.params)))
         self._started: Iterator[dict[str, Any]] | None = None
         if loading := sys.modules.get("torch.utils.data"):
             loading.IterableDataset.register(Batches)
@@ -223,9 +239,9 @@ class Batches:
         loading = sys.modules.get("torch.utils.data")
         worker = loading.get_worker_info() if loading else None
         plan = self._plan if worker is None else self._plan.for_worker(worker.id, worker.num_workers)
-        batches = self._dataset._native_view().batches(plan)
+        batches = self._dataset._native_view().batches(plan, parameters(plan.params))
         while (batch := batches.next()) is not None:
-            yield batch_value(batch)
+            yield batch_value(batch, is_fresh=True)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """A new pass, or the rest of the one that `next` began."""

@@ -1,6 +1,7 @@
 """Arrow tensor columns as NumPy's and Python's values."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -41,12 +42,22 @@ def _complete(values: Any) -> Any:
     return values
 
 
-def shared_numbers(array: Array) -> NDArray | None:
-    """A read-only view of a fixed column of numbers without nulls, which is the common case and needs no pyarrow."""
+@cache
+def _typestr(dtype: str) -> str:
+    return np.dtype(dtype).str
+
+
+def shared_numbers(array: Array, is_writable: bool = False) -> NDArray | None:
+    """A view of a fixed column of numbers without nulls, which is the common case and needs no pyarrow."""
     if (memory := array.memory()) is None:
         return None
     address, dtype, shape = memory
-    interface = {"version": 3, "data": (address, True), "typestr": np.dtype(dtype).str, "shape": tuple(shape)}
+    interface = {
+        "version": 3,
+        "data": (address, not is_writable),
+        "typestr": _typestr(dtype),
+        "shape": tuple(shape),
+    }
     return np.asarray(Memory(array, interface))
 
 

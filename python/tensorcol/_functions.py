@@ -9,11 +9,12 @@ import numpy as np
 
 from ._column import Column
 from ._generated import maximum, minimum
-from ._importing import import_arrow, is_arrow
+from ._importing import is_arrow
 from ._nested import is_list, leaves
 from ._operands import (
     Argument,
     aligned,
+    any_rows,
     call,
     constant,
     index_text,
@@ -172,7 +173,8 @@ def slice(t: Any, index: Any) -> Column:
 @documented
 def crop(t: Any, *corner_and_size: Any) -> Column:
     middle = len(corner_and_size) // 2
-    return run("crop", rows(t), *map(constant, corner_and_size[:middle]), *literals(*corner_and_size[middle:]))
+    sizes = (constant(size) if is_arrow(size) else literal(size) for size in corner_and_size[middle:])
+    return run("crop", rows(t), *map(constant, corner_and_size[:middle]), *sizes)
 
 
 @documented
@@ -222,8 +224,16 @@ def merge_dims(t: Any, outer_axis: int, inner_axis: int) -> Column:
 
 
 @documented
-def tokenize(text: Any, tokenizer: str | os.PathLike[str], *, special_tokens: bool = False) -> Column:
-    return run("tokenize", rows(text), *literals(os.fspath(tokenizer), option_text({"special_tokens": special_tokens})))
+def tokenize(
+    text: Any, tokenizer: str | os.PathLike[str], *, special_tokens: bool = False, max_length: int | None = None
+) -> Column:
+    options = option_text({"special_tokens": special_tokens, "max_length": max_length})
+    return run("tokenize", rows(text), *literals(os.fspath(tokenizer), options))
+
+
+@documented
+def detokenize(t: Any, tokenizer: str | os.PathLike[str], *, special_tokens: bool = False) -> Column:
+    return run("detokenize", rows(t), *literals(os.fspath(tokenizer), option_text({"special_tokens": special_tokens})))
 
 
 @documented
@@ -264,5 +274,4 @@ def meshgrid(*a: Any, indexing: str = "xy") -> Column:
 
 @documented
 def shuffle_key(seed: int, *columns: Any) -> Column:
-    keys = ((import_arrow(each), False) if is_arrow(each) else rows(each) for each in columns)
-    return run("shuffle_key", literal(seed), *keys)
+    return run("shuffle_key", literal(seed), *map(any_rows, columns))

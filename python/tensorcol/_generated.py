@@ -6,7 +6,7 @@ Axis 0 is the first axis inside a row. Several names hide builtins here, as they
 from typing import Any
 
 from ._column import Column
-from ._operands import aligned, axes_and_options, constant, literal, literals, named_dtype, one_axis, rows
+from ._operands import aligned, any_rows, axes_and_options, constant, literal, literals, named_dtype, one_axis, rows
 from ._table import Axes, Sizes, run, sizes_of
 
 
@@ -428,6 +428,78 @@ def bounding_shape(t: Any) -> Column:
     - `t`: The tensors.
     """
     return run("bounding_shape", rows(t))
+
+
+def decode_image(bytes: Any, mode: str = "RGB", *options: str, on_error: float | str | None = None) -> Column:
+    """A JPEG, PNG, WebP or GIF as `uint8` [height, width, channels], turned as its EXIF says.
+
+    In SQL: `tensor_decode_image(bytes [, mode [, options]])`, with:
+
+    - `bytes`: Encoded images, or Hugging Face's structs of `bytes` and `path`.
+    - `mode`: `RGB`, `RGBA` or `L`, which have 3, 4 and 1 channels. By default `RGB`.
+    - `on_error`: An option. `null` gives null for a broken image, and `error` names its row. By default `error`.
+    """
+    return run("decode_image", any_rows(bytes), literal(mode), *axes_and_options(options, None, on_error=on_error))
+
+
+def encode_image(t: Any, format: str, *options: str, quality: int | None = None) -> Column:
+    """The bytes of a file that holds a `uint8` image.
+
+    In SQL: `tensor_encode_image(t, format [, options])`, with:
+
+    - `t`: Images of [height, width] or [height, width, channels].
+    - `format`: `jpeg`, `png`, or `webp`, which is lossless.
+    - `quality`: An option. That of a JPEG, from 1 to 100. By default 90.
+    """
+    return run("encode_image", rows(t), literal(format), *axes_and_options(options, None, quality=quality))
+
+
+def image_shape(bytes: Any, *options: str, on_error: float | str | None = None) -> Column:
+    """The height and width that decoding would give, and the stored channels, from the header alone.
+
+    In SQL: `tensor_image_shape(bytes [, options])`, with:
+
+    - `bytes`: Encoded images, or Hugging Face's structs of `bytes` and `path`.
+    - `on_error`: An option. `null` gives null for a broken image, and `error` names its row. By default `error`.
+    """
+    return run("image_shape", any_rows(bytes), *axes_and_options(options, None, on_error=on_error))
+
+
+def resize(t: Any, height: int, width: int, method: str = "bilinear") -> Column:
+    """Resizes `uint8` or float images as Pillow does, with antialiasing. `nearest` takes any masks.
+
+    In SQL: `tensor_resize(t, height, width [, method])`, with:
+
+    - `t`: Images of [height, width] or [height, width, channels].
+    - `height`: The new height.
+    - `width`: The new width.
+    - `method`: `bilinear`, `nearest`, `bicubic` or `lanczos`. By default `bilinear`.
+    """
+    return run("resize", rows(t), literal(height), literal(width), *literals(method))
+
+
+def resize_shorter(t: Any, size: int, method: str = "bilinear") -> Column:
+    """Resizes the shorter side, and the longer in proportion, rounded down.
+
+    In SQL: `tensor_resize_shorter(t, size [, method])`, with:
+
+    - `t`: Images of [height, width] or [height, width, channels].
+    - `size`: The new length of the shorter side.
+    - `method`: `bilinear`, `nearest`, `bicubic` or `lanczos`. By default `bilinear`.
+    """
+    return run("resize_shorter", rows(t), literal(size), *literals(method))
+
+
+def center_crop(t: Any, height: int, width: int) -> Column:
+    """The window in the middle, placed as torchvision places it. A smaller image is an error.
+
+    In SQL: `tensor_center_crop(t, height, width)`, with:
+
+    - `t`: Images of [height, width] or [height, width, channels].
+    - `height`: The new height.
+    - `width`: The new width.
+    """
+    return run("center_crop", rows(t), literal(height), literal(width))
 
 
 def from_text(text: Any) -> Column:

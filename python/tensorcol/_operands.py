@@ -11,7 +11,7 @@ import pyarrow as pa
 from . import _native
 from ._buffers import dtype_name
 from ._exporting import type_of
-from ._importing import import_column, is_arrow
+from ._importing import import_arrow, import_column, is_arrow
 from ._native import Array
 
 Argument = tuple[Array, bool]
@@ -92,6 +92,13 @@ def constant(value: Any) -> Argument:
 def rows(value: Any) -> Argument:
     """The first argument of a function, whose axis 0 is the rows if it has one."""
     return constant(value) if _is_bare(value) or getattr(value, "ndim", None) == 0 else (_own(value), False)
+
+
+def any_rows(value: Any) -> Argument:
+    """Like `rows`, for a parameter that also takes columns that are no tensors, such as structs."""
+    if isinstance(value, list | tuple) and any(isinstance(row, dict) for row in value):
+        value = pa.array(value)
+    return (import_arrow(value), False) if is_arrow(value) else rows(value)
 
 
 def rank_of(argument: Argument) -> int:

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ import pyarrow as pa
 from ._column import column
 from ._dataset import Path
 from ._operands import option_text
-from ._sql import Result, sql
+from ._result import Result
+from ._sql import sql
 from ._table import documented
 
 
@@ -35,7 +36,9 @@ class _Sources(dict[str, Any]):
 
 def _collected(source: Any) -> Any:
     """A stream, which can be read only once, as a table."""
-    if not hasattr(source, "__arrow_c_stream__") or hasattr(source, "__len__"):
+    if not hasattr(source, "__arrow_c_stream__"):
+        return list(source) if isinstance(source, Iterator) else source
+    if hasattr(source, "__len__"):
         return source
     return source.to_arrow() if isinstance(source, Result) else pa.table(source)
 
@@ -46,6 +49,11 @@ def read_tensors(path: Path, member: str | None = None, **options: Any) -> Resul
     return _Sources().call(
         "read_tensors", _quoted(path), "NULL" if member is None else _quoted(member), options=options
     )
+
+
+@documented
+def read_files(glob: Path) -> Result:
+    return sql(f"SELECT * FROM read_files({_quoted(glob)})")
 
 
 @documented
@@ -82,12 +90,13 @@ def _search(
 
 def _numbered(vectors: Any) -> dict[str, Any]:
     tensors = column(vectors)
+    tensors = column([tensors.to_numpy()]) if tensors.ndim == 1 else tensors
     return {"number": np.arange(len(tensors)), "vectors": tensors}
 
 
 @documented
 def nearest(
-    queries: Any, query_column: Any, corpus: Any = None, corpus_column: Any = None, k: Any = None, **options: Any
+    queries: Any, query_column: Any = None, corpus: Any = None, corpus_column: Any = None, k: Any = None, **options: Any
 ) -> Result:
     """The sources are paths, tables or streams, and the options are keywords. A stream as the corpus is collected.
 
@@ -95,7 +104,10 @@ def nearest(
     """
     if isinstance(query_column, str) and isinstance(corpus_column, str):
         return _search(queries, query_column, corpus, corpus_column, k, columns="*", options=options)
-    if isinstance(query_column, str | os.PathLike) or corpus_column is not None or None not in (corpus, k):
+    if query_column is None:
+        query_column, corpus = corpus, None
+    is_named = query_column is None or isinstance(query_column, str | os.PathLike) or corpus_column is not None
+    if is_named or (corpus is not None and k is not None):
         raise TypeError(
             "expected nearest(queries, query_column, corpus, corpus_column, k) or nearest(queries, corpus, k)"
         )

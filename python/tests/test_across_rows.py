@@ -126,3 +126,26 @@ def test_a_moving_sum_forgets_what_has_left_its_frame():
     query = "SELECT tensor_get(sum(v) OVER (ORDER BY i ROWS 1 PRECEDING), 0) FROM t ORDER BY i"
     found = rows_of(query, t={"i": np.arange(7), "v": values})
     np.testing.assert_array_equal(np.ravel(found), [1e30, np.nan, np.nan, np.inf, np.inf, 5, 7])
+
+
+def test_distinct_on_nested_lists():
+    table = {"k": pa.array([[[1], []], [[2]], [[1], []]]), "id": [5, 6, 4]}
+    found = tc.sql("SELECT DISTINCT ON (k) id FROM t ORDER BY k, id", t=table)
+    assert found.to_arrow()["id"].to_pylist() == [4, 6]
+
+
+@pytest.mark.parametrize(
+    "mixed", ["[a, b]", "coalesce(a, b)", "CASE WHEN n > 0 THEN a ELSE b END", "a FROM s UNION ALL SELECT b"]
+)
+def test_members_with_other_label_names_are_not_mixed(mixed):
+    def source(names):
+        return "(SELECT 1.0 AS v, " + (f"label_id('x', {names})" if names else "CAST(0 AS BIGINT)") + " AS label)"
+
+    def run(names):
+        search = f"nearest({source(['x', 'y'])}, 'v', {source(names)}, 'v', 1)"
+        matches = f"SELECT query AS a, neighbor AS b, rank AS n FROM {search}"
+        return tc.sql(f"WITH s AS ({matches}) SELECT {mixed} FROM s").to_arrow()
+
+    assert run(["x", "y"]).to_pylist() == run(None).to_pylist()
+    with pytest.raises(ValueError, match="label names"):
+        run(["y", "x"])

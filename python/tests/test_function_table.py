@@ -269,8 +269,10 @@ ACROSS_ROWS = {
 }
 
 # NumPy has nothing like these, so they have tests of their own, in `test_functions.py` and `test_sql.py`.
-UNLIKE_NUMPY = "type from_text to_text tokenize label_name label_id shuffle_key".split()
-UNLIKE_NUMPY += "read_tensors shuffled packed nearest".split()
+UNLIKE_NUMPY = "type from_text to_text tokenize detokenize label_name label_id shuffle_key".split()
+UNLIKE_NUMPY += "read_tensors shuffled packed nearest read_files".split()
+# These are compared with Pillow, in `test_images.py`.
+UNLIKE_NUMPY += "decode_image encode_image image_shape resize resize_shorter center_crop".split()
 # As in SciPy, an unstored zero times NaN or infinity stays zero.
 SKIP_UNSTORED = ["multiply", "dot", "matmul", "normalize", "cosine_similarity"]
 BELOW = ["cov_agg", "eye", "full", "sparse", "to_json", "unstack"]

@@ -163,3 +163,13 @@ def test_a_recursive_query_is_a_source():
     query = """WITH RECURSIVE steps AS (SELECT 0 AS n UNION ALL SELECT n + 2 FROM steps WHERE n < 8)
                SELECT neighbor.n AS n FROM nearest((SELECT 5 AS q), 'q', steps, 'n', 3, 'metric=l2')"""
     assert tc.sql(query).to_arrow()["n"].to_pylist() == [4, 6, 2]
+
+
+def test_one_vector_is_one_query():
+    corpus = np.eye(3)
+    assert tc.nearest(corpus[1], corpus=corpus, k=1).to_columns()["neighbor"].to_list() == [1]
+    with pytest.raises(TypeError, match="cannot mix int8 and uint8"):
+        tc.nearest(corpus.astype("int8"), corpus.astype("uint8"), 1, metric="hamming")
+    query = "WITH s AS (SELECT v FROM t WHERE random() < 0.5) SELECT * FROM nearest(s, 'v', s, 'v', 1, 'exclude_self')"
+    with pytest.raises(ValueError, match="same rows twice"):
+        tc.sql(query, t={"v": corpus})

@@ -44,8 +44,8 @@ pub use running::{check_feature, install};
 
 #[cfg(feature = "cluster")]
 mod running {
+    use crate::cluster::{self, ExecutorOptions};
     use datafusion::prelude::SessionContext;
-    use tensorcol::cluster::{self, ExecutorOptions};
 
     use super::{Executor, Scheduler};
     use crate::cli::engine::Resources;
@@ -81,7 +81,7 @@ mod running {
         }
     }
 
-    fn serve(resources: Resources, server: impl Future<Output = tensorcol::Result<()>>) -> Result<()> {
+    fn serve(resources: Resources, server: impl Future<Output = crate::Result<()>>) -> Result<()> {
         if resources.cluster().is_some() {
             return Err(Failure::new("--cluster is for jobs; an executor takes --scheduler, and a scheduler --port"));
         }

@@ -24,14 +24,14 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// job that fails because an interrupt took its files away stays silent.
 pub fn exit(status: i32, failure: Option<Failure>) -> ! {
     let _ending = lock(&ENDING);
-    tensorcol::io::discard_unfinished();
+    crate::io::discard_unfinished();
     progress::hide();
     if let Some(failure) = failure {
         failure.report();
     }
     engine::remove_spill_files();
     // A job that is still running may have begun another file meanwhile.
-    tensorcol::io::discard_unfinished();
+    crate::io::discard_unfinished();
     #[cfg(unix)]
     if status == INTERRUPTED {
         die_of_interrupt();

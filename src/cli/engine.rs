@@ -5,9 +5,9 @@ use std::num::NonZero;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::sql::{self, SessionOptions};
 use clap::Args;
 use datafusion::prelude::SessionContext;
-use tensorcol::sql::{self, SessionOptions};
 use tokio::runtime::Builder;
 
 use super::failure::Result;
@@ -26,7 +26,7 @@ pub struct Resources {
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
     /// Memory for shuffling, sorting, joining and grouping, such as 512MB; the rest goes to disk [default: 3/4 of all]
-    #[arg(long, global = true, value_name = "SIZE", value_parser = tensorcol::io::parse_size)]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = crate::io::parse_size)]
     memory_limit: Option<usize>,
     /// Run the job on the cluster of this scheduler
     #[arg(long, global = true, value_name = "HOST:PORT", value_parser = lasting)]

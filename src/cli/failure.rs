@@ -38,7 +38,7 @@ macro_rules! from_display {
 }
 
 from_display!(
-    tensorcol::Error,
+    crate::Error,
     arrow::error::ArrowError,
     std::io::Error,
     png::EncodingError,
@@ -47,7 +47,7 @@ from_display!(
 
 impl From<DataFusionError> for Failure {
     fn from(error: DataFusionError) -> Self {
-        Self(tensorcol::sql::describe_error(&error))
+        Self(crate::sql::describe_error(&error))
     }
 }
 

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
+use crate::TensorType;
+use crate::io::{self, ReadOptions, Table};
 use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 use clap::Args;
-use tensorcol::TensorType;
-use tensorcol::io::{self, ReadOptions, Table};
 
 use super::engine::Resources;
 use super::failure::{Failure, Result, catching};

@@ -1,11 +1,13 @@
 //! `tensorcol inspect`: what each column of a file holds.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use arrow::array::{Array, ArrayRef};
+use crate::compute::{ImageFormat, OnError, image_shape};
+use crate::{DType, TensorArray, TensorType, label_names};
+use arrow::array::{Array, ArrayRef, AsArray};
 use clap::Args;
 use indicatif::HumanBytes;
-use tensorcol::{DType, TensorArray, TensorType, label_names};
 
 use super::engine::Resources;
 use super::failure::Result;
@@ -72,6 +74,8 @@ struct Summary {
     sizes: Vec<(usize, usize)>,
     bytes: usize,
     elements: Elements,
+    /// How many rows of bytes are images of each format.
+    images: BTreeMap<ImageFormat, usize>,
 }
 
 #[derive(Default)]
@@ -98,6 +102,7 @@ impl Summary {
             sizes: Vec::new(),
             bytes: 0,
             elements: Elements::default(),
+            images: BTreeMap::new(),
         }
     }
 
@@ -118,10 +123,30 @@ impl Summary {
         for row in 0..tensors.len() {
             rows.row(row).each_block(&[], 0, &mut |_, block| self.elements.add(block));
             if shape_varies && let Some(shape) = tensors.shape(row)? {
-                self.sizes.resize(shape.len(), (usize::MAX, 0));
-                for ((least, greatest), size) in self.sizes.iter_mut().zip(shape) {
-                    (*least, *greatest) = (size.min(*least), size.max(*greatest));
-                }
+                self.add_shape(&shape);
+            }
+        }
+        if tensors.dtype() == DType::Bytes && tensors.tensor_type().rank() == 0 {
+            self.add_images(&tensors)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn add_shape(&mut self, shape: &[usize]) {
+        self.sizes.resize(shape.len(), (usize::MAX, 0));
+        for ((least, greatest), &size) in self.sizes.iter_mut().zip(shape) {
+            (*least, *greatest) = (size.min(*least), size.max(*greatest));
+        }
+    }
+
+    fn add_images(&mut self, files: &TensorArray) -> Result<()> {
+        let shapes = image_shape(&files.to_arrow()?, OnError::Null)?;
+        let formats = files.flat_values().as_binary::<i32>().iter().map(|bytes| ImageFormat::of(bytes?));
+        for (row, (format, shape)) in formats.zip(shapes.values::<i64>()?.as_chunks::<3>().0).enumerate() {
+            if let Some(format) = format.filter(|_| !shapes.is_null(row)) {
+                *self.images.entry(format).or_default() += 1;
+                self.add_shape(&shape.map(|size| size as usize));
             }
         }
         Ok(())
@@ -134,7 +159,8 @@ impl Summary {
             if least == greatest { least.to_string() } else { format!("{least}..{greatest}") }
         };
         let shapes = self.sizes.iter().map(span).reduce(|all, axis| format!("{all}, {axis}"));
-        let density = (logical > 0).then(|| format!("{}%", rounded(100.0 * nonzero as f64 / logical as f64)));
+        let density = (logical > 0 && self.images.is_empty())
+            .then(|| format!("{}%", rounded(100.0 * nonzero as f64 / logical as f64)));
         let mean = range.map(|_| rounded(sum / (logical - u128::from(nulls + nans)) as f64));
         let range = range.map(|(least, greatest)| format!("{} to {}", least.shown_as(dtype), greatest.shown_as(dtype)));
         Ok([
@@ -157,7 +183,11 @@ impl Summary {
             let more = if names.len() > MAX_LABELS { ", ..." } else { "" };
             format!("{}: {}{more}", counted(names.len(), "label"), names[..names.len().min(MAX_LABELS)].join(", "))
         });
+        let kinds = self.images.iter().map(|(format, count)| format!("{count} {format}"));
+        let others = self.rows - self.null_rows - self.images.values().sum::<usize>();
         let notes = [
+            kinds.reduce(|all, kind| format!("{all}, {kind}")).map(|kinds| format!("images: {kinds}")),
+            (others > 0 && !self.images.is_empty()).then(|| format!("{others} without an image's header")),
             with_rows.then(|| counted(self.rows, "row")),
             self.tensors.as_ref().and_then(TensorType::dim_names).map(|names| format!("axes {}", names.join(", "))),
             (stored < logical).then(|| format!("{stored} stored")),

@@ -1,4 +1,4 @@
-//! The commands, which use nothing but the library's public interface.
+//! The commands, which the binary and the Python package both run.
 
 mod cluster;
 mod diff;
@@ -94,8 +94,9 @@ fn print_completions(shell: clap_complete::Shell) -> Result<()> {
     Ok(std::io::Write::write_all(&mut std::io::stdout(), &script)?)
 }
 
-pub fn main() -> ! {
-    let Arguments { command, resources } = Arguments::parse();
+/// Runs a command line, whose first word is the program, and ends the process.
+pub fn main(words: impl IntoIterator<Item = std::ffi::OsString>) -> ! {
+    let Arguments { command, resources } = Arguments::parse_from(words);
     let trouble = if matches!(command, Command::Diff(_)) { 2 } else { 1 };
     // The library turns the panics of other crates' decoders into errors, and `catching` reports any other.
     std::panic::set_hook(Box::new(|_| {}));

@@ -3,6 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use crate::io::{Format, TextWriter, WriteOptions};
+use crate::sql;
 use arrow::array::RecordBatch;
 use arrow::util::display::array_value_to_string;
 use clap::{Args, ValueEnum};
@@ -11,8 +13,6 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
 use futures::TryStreamExt;
-use tensorcol::io::{Format, TextWriter, WriteOptions};
-use tensorcol::sql;
 
 use super::engine::{self, Resources};
 use super::failure::{Failure, Result};
@@ -46,7 +46,7 @@ pub struct Printing {
 }
 
 /// Options that last as long as the process can be copied.
-fn parse_lasting(text: &str) -> tensorcol::Result<&'static WriteOptions> {
+fn parse_lasting(text: &str) -> crate::Result<&'static WriteOptions> {
     Ok(Box::leak(Box::new(text.parse()?)))
 }
 

@@ -6,12 +6,12 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::compute::Order;
+use crate::io::{self, ReadOptions, WriteOptions};
+use crate::sql::{self, ShuffleOptions, SplitOptions};
 use clap::Args;
 use datafusion::catalog::TableProvider;
 use datafusion::prelude::{DataFrame, SessionContext};
-use tensorcol::compute::Order;
-use tensorcol::io::{self, ReadOptions, WriteOptions};
-use tensorcol::sql::{self, ShuffleOptions, SplitOptions};
 
 use super::engine::{self, Resources};
 use super::failure::Result;

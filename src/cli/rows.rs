@@ -3,10 +3,10 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::{DType, Layout, TensorArray};
 use arrow::array::{Array, AsArray, BinaryArray, Float64Array, Int64Array, UInt64Array};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
-use tensorcol::{DType, Layout, TensorArray};
 
 use super::failure::Result;
 

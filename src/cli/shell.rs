@@ -103,7 +103,7 @@ fn obey(word: &str, argument: &str, printing: &mut Printing) -> Result<()> {
     match (word, argument) {
         ("h" | "help" | "?", "") => output::print(HELP)?,
         ("h" | "help" | "?" | "functions", name) => {
-            let help = tensorcol::functions::help(Some(name).filter(|name| !name.is_empty()));
+            let help = crate::functions::help(Some(name).filter(|name| !name.is_empty()));
             let unknown = || Failure::new(format_args!(r"no tensor function is called {name}; \functions lists them"));
             output::print(help.ok_or_else(unknown)?.trim_end())?;
         }
@@ -135,7 +135,7 @@ fn run_cancellable(
     })?;
     outcomes.recv().ok().flatten().unwrap_or_else(|| {
         query.abort();
-        tensorcol::io::discard_unfinished();
+        crate::io::discard_unfinished();
         output::tell("\nCancelled.");
         Ok(())
     })

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use crate::{DType, DisplayOptions, Layout, TensorArray, TensorType};
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Field, Fields, Schema};
 use arrow::util::display::array_value_to_string;
 use arrow::util::pretty::pretty_format_batches;
-use tensorcol::{DType, DisplayOptions, Layout, TensorArray, TensorType};
 
 use super::failure::Result;
 use super::inputs::{list_item, list_row, tensor_type};

@@ -35,6 +35,7 @@ use crate::sql::exec::name_rows::NameRows;
 use crate::sql::exec::nearest::{MATCH_COLUMNS, Search};
 use crate::sql::exec::operator::{Operator, Plan, with_inputs};
 use crate::sql::exec::per_batch::PerBatch;
+use crate::sql::exec::portions::Portions;
 use crate::sql::exec::scan::Scan;
 use crate::sql::exec::shuffle::{Arrange, Scatter, ShuffleInside};
 use crate::sql::optimizer::keep_order::{is_row_by_row, is_whole};
@@ -153,6 +154,7 @@ fn keeps_rows(plan: &Plan) -> bool {
         || plan.is::<CooperativeExec>()
         || plan.is::<Operator<ShuffleInside>>()
         || plan.is::<Operator<NameRows>>()
+        || plan.is::<Operator<Portions>>()
         || plan.downcast_ref::<Operator<PerBatch>>().is_some_and(|step| !matches!(step.stage, PerBatch::AtMost(_)))
 }
 

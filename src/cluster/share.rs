@@ -46,6 +46,7 @@ impl Job {
         scan.paths = whole.paths.iter().map(|path| absolute(path)).collect::<crate::Result<Vec<_>>>()?.into();
         if scan.paths != whole.paths {
             self.note_relative_paths();
+            scan.options.as_typed = Some((std::env::current_dir()?, whole.paths.to_vec()));
         }
         let share = Share { scan, number: RandomState::new().hash_one(()), fingerprint: table.fingerprint() };
         Ok(Piece { plan: Operator::plan(share, schema, Vec::new()), tickets, sources: Vec::new(), bytes })

@@ -20,6 +20,8 @@
 pub(crate) mod convert;
 pub(crate) mod create;
 pub(crate) mod elementwise;
+#[cfg(feature = "images")]
+pub(crate) mod image;
 pub(crate) mod inspect;
 pub(crate) mod linalg;
 pub(crate) mod loops;
@@ -50,6 +52,11 @@ pub use elementwise::unary::{
     abs, bitwise_count, bitwise_invert, ceil, floor, isfinite, isinf, isnan, logical_not, nan_to_num, negative,
     reciprocal, round, sign, signbit, square, trunc,
 };
+#[cfg(feature = "images")]
+pub use image::{
+    ImageFormat, ImageMode, decode::OnError, decode::decode_image, decode::image_shape, encode::encode_image,
+    resize::ResizeMethod, resize::resize, resize::resize_shorter,
+};
 pub use inspect::{bounding_shape, nnz, row_lengths, shape, size, stored_indices, stored_values};
 pub use linalg::distance::{cosine_similarity, l2_distance};
 pub use linalg::einsum::{einsum, tensordot, vecdot};
@@ -60,12 +67,13 @@ pub use loops::segments::Reduction;
 pub use manipulate::along::take_along_axis;
 pub use manipulate::bytes::{from_bytes, packbits, to_bytes, unpackbits};
 pub use manipulate::compress::{compress, flatnonzero, nonzero};
+pub use manipulate::crop::{center_crop, crop, crop_each};
 pub use manipulate::groups::{append_rows, concat_groups, concat_rows, stack_groups, stack_rows, take_rows, unstack};
 pub use manipulate::join::{concat, stack};
 pub use manipulate::pad::{PadMode, pad};
 pub use manipulate::repeat::{repeat, roll, tile, windows};
 pub use manipulate::reshape::{merge_dims, reshape};
-pub use manipulate::slice::{crop, expand_dims, flip, moveaxis, slice, squeeze, transpose};
+pub use manipulate::slice::{expand_dims, flip, moveaxis, slice, squeeze, transpose};
 pub(crate) use manipulate::take::{AxisOrder, permute_axis};
 pub use manipulate::take::{get, take};
 pub use manipulate::triangle::{tril, triu};
@@ -74,7 +82,7 @@ pub use order::search::{isin, searchsorted};
 pub use order::sort::{argsort, sort};
 pub use order::top::{arg_top_k, top_k};
 pub use order::unique::{unique, unique_counts, unique_indices, unique_inverse};
-pub use ragged::pack::{Blocks, Overlong, PackOptions, Packer, Remainder};
+pub use ragged::pack::{Blocks, Overlong, PackOptions, PackStrategy, Packer, Remainder};
 pub use ragged::pad_to::{pad_mask, pad_to};
 pub use ragged::trim::{trim, truncate};
 pub use reduce::across_rows::{covariance, pool_rows, reduce_rows};
@@ -89,4 +97,4 @@ pub use shuffle::{Order, Permutation, ShuffleInput, shuffle, shuffle_axes, shuff
 pub use text::code_points::{from_text, to_text};
 pub use text::labels::{label_id, label_name};
 #[cfg(feature = "tokenizers")]
-pub use text::tokenize::{Tokenizer, tokenize};
+pub use text::tokenize::{Tokenizer, detokenize, tokenize};

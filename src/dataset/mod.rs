@@ -13,10 +13,13 @@
 //! # Ok::<(), tensorcol::Error>(())
 //! ```
 
+mod ahead;
 mod batches;
+mod blocks;
 mod bounds;
 mod files;
 mod key;
+mod plan;
 mod record;
 mod selection;
 mod view;

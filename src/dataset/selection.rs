@@ -79,6 +79,11 @@ impl Selection {
         columns
     }
 
+    #[cfg(feature = "sql")]
+    pub(super) fn keep(&mut self, shown: &[usize]) {
+        self.parts = shown.iter().map(|&at| self.parts[at].clone()).collect();
+    }
+
     pub(super) fn descend(&mut self, path: &str) -> Result<()> {
         let wanted: Vec<_> = path.split('/').filter(|step| !step.is_empty()).collect();
         if wanted.is_empty() {

@@ -1,13 +1,12 @@
 //! A dataset, which is also a view of one.
 
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
-use super::files::{Fetched, Files};
+use super::files::{Fetched, Files, MayPart};
 use super::selection::Selection;
 use super::{Bounds, Key, Record, ShuffledBatches, Value};
 use crate::io::{ReadOptions, Table};
@@ -118,13 +117,13 @@ impl Dataset {
     /// Reads the whole view into memory.
     pub fn read(&self) -> Result<RecordBatch> {
         crate::limits::check_expansion(self.len, self.row_bytes())?;
-        self.show(&self.fetch(0..self.len)?, 0..self.len)
+        self.read_rows(0..self.len)
     }
 
     /// Reads `rows` in the order given. They may repeat, and negatives count from the end.
     pub fn take(&self, rows: &[i64]) -> Result<RecordBatch> {
         let positions = rows.iter().map(|&row| shape::position(row, self.len)).collect::<Result<Vec<_>>>()?;
-        self.show(&self.fetch(positions)?, 0..rows.len())
+        self.read_rows(positions)
     }
 
     /// One pass over all rows in batches of `size`, in an order that depends on `seed`, `epoch` and the row count.
@@ -144,15 +143,39 @@ impl Dataset {
         self.files.row_bytes(&self.selection.columns()).saturating_add(6 * size_of::<usize>())
     }
 
-    pub(super) fn fetch(&self, positions: impl IntoIterator<Item = usize>) -> Result<Fetched> {
-        let rows = positions.into_iter().map(|position| self.row_number(position));
-        self.files.fetch(&self.selection.columns(), rows.collect())
+    pub(super) fn files(&self) -> &Files {
+        &self.files
     }
 
-    /// Rows in errors count from the start of the files.
-    pub(super) fn show(&self, fetched: &Fetched, range: Range<usize>) -> Result<RecordBatch> {
-        let numbers = &fetched.rows[range.clone()];
-        let shown = self.selection.apply(&fetched.batch(range)?);
-        shown.map_err(|error| error.map_row(|row| numbers.get(row).copied().unwrap_or(row)))
+    /// The position at which this view passes the start of a row of the table.
+    pub(super) fn position_at(&self, row: usize) -> usize {
+        let before = if self.row_step > 0 {
+            row.saturating_sub(self.first_row)
+        } else {
+            (self.first_row + 1).saturating_sub(row)
+        };
+        before.div_ceil(self.row_step.unsigned_abs()).min(self.len)
+    }
+
+    #[cfg(feature = "sql")]
+    pub(super) fn keep_columns(&mut self, columns: &[usize]) {
+        self.selection.keep(columns);
+    }
+
+    fn read_rows(&self, positions: impl IntoIterator<Item = usize>) -> Result<RecordBatch> {
+        let rows = positions.into_iter().map(|position| self.row_number(position));
+        let fetched = self.files.fetch(&self.selection.columns(), rows.collect(), None)?;
+        self.show(&fetched.whole()?, &fetched.rows)
+    }
+
+    /// Reads on all cores, which divide the rows where `may_part` allows it between two rows of the table.
+    pub(super) fn fetch_at_once(&self, mut positions: Vec<usize>, may_part: MayPart) -> Result<Fetched> {
+        positions.iter_mut().for_each(|position| *position = self.row_number(*position));
+        self.files.fetch(&self.selection.columns(), positions, Some(may_part))
+    }
+
+    /// The view of fetched rows. Errors name a row by its number among `numbers`.
+    pub(super) fn show(&self, fetched: &RecordBatch, numbers: &[usize]) -> Result<RecordBatch> {
+        self.selection.apply(fetched).map_err(|error| error.map_row(|row| numbers.get(row).copied().unwrap_or(row)))
     }
 }

@@ -35,6 +35,8 @@ pub use bind::{Args, Bound};
 pub use by_name::{Operand, call};
 #[cfg(feature = "sql")]
 pub(crate) use call::Call;
+#[cfg(feature = "sql")]
+pub(crate) use families::DECODE_RESIZED;
 pub(crate) use families::find;
 pub use families::{all, families};
 #[doc(hidden)]

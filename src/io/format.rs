@@ -35,6 +35,8 @@ pub enum Format {
     Csv,
     /// Tab-separated text.
     Tsv,
+    /// A tar shard as WebDataset lays it out. It is only read.
+    Tar,
 }
 
 impl Format {
@@ -59,13 +61,16 @@ impl Format {
         ("json", Self::JsonLines),
         ("csv", Self::Csv),
         ("tsv", Self::Tsv),
+        ("tar", Self::Tar),
+        ("tgz", Self::Tar),
     ];
 
     /// The format that the extension of `path` stands for, in any letter case. `.json` stands for JSON Lines, and a
-    /// text format's may be followed by that of a compression, as in `.csv.gz`.
+    /// text format's or a tar's may be followed by that of a compression, as in `.csv.gz`.
     pub fn from_path(path: impl AsRef<Path>) -> Option<Self> {
         let (path, plain) = (path.as_ref(), without_codec(path.as_ref()));
-        Self::from_extension(plain.extension()?.to_str()?).filter(|format| format.is_text() || plain == path)
+        Self::from_extension(plain.extension()?.to_str()?)
+            .filter(|format| format.is_text() || *format == Self::Tar || plain == path)
     }
 
     pub(crate) fn is_text(self) -> bool {
@@ -98,7 +103,8 @@ impl Format {
                 "only text is compressed as a whole; if this is a plain file, give the option format={inner}"
             );
         }
-        bail!(Value, "cannot tell the format from the name; give the option format, one of {}", Self::names())
+        let advice = "or read files such as images whole, with read_files or the option whole_files";
+        bail!(Value, "cannot tell the format from the name; give the option format, one of {}, {advice}", Self::names())
     }
 
     fn names() -> String {
@@ -120,6 +126,7 @@ impl FromStr for Format {
         match text.trim().to_ascii_lowercase().replace(['.', '_', '-', ' '], "").as_str() {
             "arrowstream" => Ok(Self::ArrowStream),
             "matrixmarket" => Ok(Self::MatrixMarket),
+            "webdataset" => Ok(Self::Tar),
             "jsonlines" => Ok(Self::JsonLines),
             other => Self::from_extension(other)
                 .ok_or_else(|| error!(Value, "expected a format, one of {}, but got {text:?}", Self::names())),

@@ -2,7 +2,8 @@
 //!
 //! A [`Table`] reads files, folders and globs of any [`Format`] as record batches with standard tensor fields.
 //! A [`Writer`] makes an output that appears whole or not at all.
-//! With the cargo feature `s3`, any path may be `s3://bucket/key`. Calls block, inside an async runtime too.
+//! With the cargo feature `s3`, any path may be `s3://bucket/key`, and one to read `https://` or `hf://`. Calls block,
+//! inside an async runtime too.
 //!
 //! ```
 //! use tensorcol::io::{ReadOptions, Table, WriteOptions, Writer};
@@ -22,6 +23,7 @@ mod codec;
 mod format;
 mod formats;
 mod guard;
+mod opening;
 mod options;
 mod parquet;
 pub(crate) mod producers;

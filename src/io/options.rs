@@ -57,6 +57,8 @@ settings! {
     ReadOptions {
         /// The columns of an external table.
         pub(crate) declared: Option<Declared>,
+        /// Where paths have been made absolute: the folder that they started from, and how they were typed.
+        pub(crate) as_typed: Option<(PathBuf, Vec<PathBuf>)>,
     }
 }
 

@@ -24,7 +24,7 @@ impl TableFile {
     }
 
     /// Like [`attempt`](Self::attempt), for work whose outcome means nothing if the file was rewritten meanwhile.
-    pub(super) fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let outcome = self.attempt(work);
         self.attempt(|| self.input_file.check_unchanged()).and(outcome)
     }

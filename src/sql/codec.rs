@@ -22,6 +22,7 @@ use super::exec::operator::{Operator, Plan, Stage};
 use super::exec::pack::Pack;
 use super::exec::pairs::Pairs;
 use super::exec::per_batch::PerBatch;
+use super::exec::portions::Portions;
 use super::exec::scan::Scan;
 use super::exec::shuffle::{Arrange, Scatter, ShuffleInside};
 use super::exec::windows::ByPartitions;
@@ -109,6 +110,7 @@ impl Codec {
             Coding::of::<Pairs>(),
             Coding::of::<Contenders>(),
             Coding::of::<Frames>(),
+            Coding::of::<Portions>(),
             Coding::of::<ByPartitions>(),
         ];
         Self { codings: own.into_iter().chain(more).collect(), functions: Vec::new() }
@@ -177,7 +179,8 @@ impl PhysicalExtensionCodec for Codec {
             return Ok(found.into());
         }
         let find = |name: &str| {
-            let spec = self.functions.iter().copied().chain(functions::all()).find(|spec| spec.name() == name);
+            let mut known = self.functions.iter().copied().chain(functions::all()).chain([functions::DECODE_RESIZED]);
+            let spec = known.find(|spec| spec.name() == name);
             spec.ok_or_else(|| error!(Value, "the plan calls {name}, which this process does not have"))
         };
         let specs = name.split(THEN).map(find).collect::<crate::Result<Vec<_>>>()?;

@@ -24,7 +24,7 @@ pub fn describe_error(error: &DataFusionError) -> String {
         },
         DataFusionError::NotImplemented(message) if is_unjoined_subquery(message) => {
             return "this subquery cannot be made a join; write the join yourself, or refer to the outer row only by = \
-                    in its WHERE, and use IN and EXISTS only in WHERE or HAVING"
+                    between plain values in its WHERE, and use IN and EXISTS only in WHERE or HAVING"
                 .into();
         }
         other => other.strip_backtrace(),

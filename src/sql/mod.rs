@@ -21,12 +21,14 @@ pub(crate) mod memory;
 pub(crate) mod optimizer;
 mod progress;
 mod rewriting;
+mod select;
 pub(crate) mod session;
 mod statements;
 mod stores;
 mod syntax;
 mod tags;
 mod udf;
+mod visit;
 pub(crate) mod write;
 
 pub use catalog::file_table::file_table;
@@ -36,10 +38,15 @@ pub use errors::describe_error;
 pub use memory::on_memory_limit;
 #[doc(hidden)]
 pub use progress::{Progress, progress};
+pub use select::select_batches;
 pub use session::{SessionOptions, install, register, session, session_with};
-pub use statements::{run, statements};
+pub use statements::{run, run_with, statements};
+pub use syntax::binding::Parameters;
+pub use udf::closure::{ClosureOptions, register_closure};
 pub use udf::expr_fn;
 pub use udf::foreign::{foreign_aggregates, foreign_scalars};
+#[doc(hidden)]
+pub use visit::Visit;
 pub use write::copy::write;
 pub use write::split::SplitOptions;
 pub use write::split::split;

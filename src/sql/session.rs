@@ -12,7 +12,7 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 
 use super::catalog::external::ExternalTables;
 use super::catalog::layer::Layer;
-use super::catalog::read_tensors::ReadTensors;
+use super::catalog::read_tensors::{ReadFiles, ReadTensors};
 use super::catalog::sources::{SOURCE_BY_NAME, SourceByName};
 use super::catalog::type_names::TensorTypes;
 use super::guard::Guard;
@@ -78,7 +78,7 @@ pub fn session_with(options: &SessionOptions) -> Result<SessionContext> {
 /// Adds the functions, types, operators, file tables, COPY and shape guards to a context. Doing it twice changes nothing.
 ///
 /// What the context had stays, and its own planners are still asked. From then on SQL can read any local path by name,
-/// and with the feature `s3` whatever the AWS variables give access to.
+/// and with the feature `s3` any URL, and whatever the variables of AWS and of the Hugging Face hub give access to.
 pub fn install(context: &SessionContext) -> Result<()> {
     if progress(context).is_some() {
         return Ok(());
@@ -88,6 +88,7 @@ pub fn install(context: &SessionContext) -> Result<()> {
         .with_catalog_list(Arc::new(Layer {
             inner: before.catalog_list().clone(),
             stores: stores_of(before.runtime_env()),
+            guests: None,
         }))
         .build();
     state.config_mut().set_extension(Arc::new(Progress::default()));
@@ -161,6 +162,7 @@ fn register_functions(state: &mut SessionState) -> Result<()> {
         state.register_udf(function)?;
     }
     state.register_udtf("read_tensors", Arc::new(ReadTensors));
+    state.register_udtf("read_files", Arc::new(ReadFiles));
     state.register_udtf(SOURCE_BY_NAME, Arc::new(SourceByName));
     Ok(())
 }

@@ -15,6 +15,7 @@ use super::catalog::settings::unquoted;
 use super::catalog::type_names::type_name;
 use super::guard::parameters::ParameterTypes;
 use super::stores::{path_of, stores_of};
+use super::syntax::binding::Parameters;
 use crate::TensorType;
 use crate::io::{Format, names_folder};
 use crate::types::field::is_declared;
@@ -30,8 +31,18 @@ pub fn statements(context: &SessionContext, sql: &str) -> Result<Vec<Statement>>
 ///
 /// Unlike `SessionContext::sql`, it lets INSERT and EXECUTE give a tensor as nested lists, as JSON text or in another
 /// layout, lets COPY name a folder without STORED AS, and runs RIGHT and FULL joins with USING.
-pub async fn run(context: &SessionContext, mut statement: Statement) -> Result<DataFrame> {
-    let state = context.state();
+pub async fn run(context: &SessionContext, statement: Statement) -> Result<DataFrame> {
+    run_with(context, statement, &Parameters::default()).await
+}
+
+/// Like [`run`], with values for the statement's `$name`s.
+pub async fn run_with(
+    context: &SessionContext,
+    mut statement: Statement,
+    parameters: &Parameters,
+) -> Result<DataFrame> {
+    let mut state = context.state();
+    parameters.bind(&mut statement, &mut state)?;
     super::syntax::reword(&mut statement, &state)?;
     match &mut statement {
         Statement::Statement(inner) => {

@@ -1,8 +1,9 @@
 """Runs the code blocks of docs/cookbook.md and of the README, with the binary that the variable TENSORCOL names.
 
-The text recipe downloads a tokenizer, the Rust one needs cargo, and the README's tour needs the Python package.
+Some download a tokenizer or a model, one needs cargo, and those in Python need the package.
 """
 
+import gzip
 import json
 import os
 import re
@@ -12,9 +13,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pyarrow.parquet as pq
 import pytest
 import scipy.sparse
+from huggingface_hub import hf_hub_download
+from PIL import Image
 from sklearn.datasets import load_digits
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics.pairwise import cosine_similarity
@@ -68,10 +72,62 @@ def cook(shell):
     return cook
 
 
+def as_numpy(array):
+    values = array.storage.values.to_numpy(zero_copy_only=False) if hasattr(array, "storage") else None
+    return array.to_numpy() if values is None else values.reshape(len(array), *array.type.shape)
+
+
 def read(path: str) -> dict[str, np.ndarray]:
     table = pq.read_table(path)
     arrays = {name: table[name].combine_chunks() for name in table.column_names}
-    return {name: getattr(array, "to_numpy_ndarray", array.to_numpy)() for name, array in arrays.items()}
+    return {name: as_numpy(array) for name, array in arrays.items()}
+
+
+def test_photographs(cook):
+    heading = "A folder of JPEGs to augmented batches"
+    cook(heading)
+    exec(blocks("docs/cookbook.md", heading)[1][1], recipe := {})
+    select = "{x} AS x, label_name(label) AS name, {top} AS top, {left} AS l, {coin} AS c".format(**recipe)
+    [batch] = recipe["dataset"].batches(10, shuffle=False, select=select, params=recipe["statistics"])
+    paths = sorted(Path("photos").glob("*/*"))
+    for path, (x, name, top, left, coin) in zip(paths, zip(*batch.values(), strict=True), strict=True):
+        resized = np.asarray(Image.open(path).resize((256, 256), Image.Resampling.BILINEAR))
+        right = resized[top % 33 :, left % 33 :][:224, :224][:, :: -1 if coin % 2 else 1].transpose(2, 0, 1)
+        assert np.abs(x * recipe["statistics"]["std"] + recipe["statistics"]["mean"] - right).mean() < 1
+        assert name == path.parent.name
+    assert set(batch["c"] % 2) == {0, 1}
+
+
+def test_embeddings(cook):
+    cook("Texts to embeddings, recall and near-duplicates")
+    name, passages = "Xenova/all-MiniLM-L6-v2", pq.read_table("passages.parquet")
+    model = onnxruntime.InferenceSession(hf_hub_download(name, "onnx/model.onnx"))
+    tokenizer = Tokenizer.from_pretrained(name).compile()
+    for text, found in zip(passages["text"].to_pylist(), passages["embedding"].to_pylist(), strict=True):
+        ids = np.trim_zeros(np.array(tokenizer.encode(text).ids, "int64"))[None]
+        mean = model.run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0})[0][0].mean(
+            0
+        )
+        np.testing.assert_allclose(found, mean / np.linalg.norm(mean), atol=1e-5)
+
+
+def test_chats(cook):
+    cook("Chats to packed blocks with a loss mask")
+    tokenizer, right = Tokenizer.from_pretrained("google-bert/bert-base-cased").compile(), []
+    for line in gzip.decompress(Path("chats.jsonl.gz").read_bytes()).splitlines():
+        turns = [(f"{turn['role']}: {turn['content']}", turn["role"]) for turn in json.loads(line)["messages"]]
+        right.append([(id, role == "assistant") for text, role in turns for id in tokenizer.encode(text).ids[1:-1]])
+    found = read("chats.parquet")
+    documents = [
+        list(zip(ids[owners == owner], mask[owners == owner], strict=True))
+        for ids, mask, owners in zip(found["input_ids"], found["loss_mask"], found["document_ids"], strict=True)
+        for owner in range(1, owners.max() + 1)
+    ]
+    assert sorted(documents) == sorted(right)
+
+
+def test_histories(cook):
+    assert cook("Events to padded histories").startswith("[[12, 13, 14], [0, 0, 7]]")
 
 
 def test_images(cook):

@@ -6,6 +6,11 @@ use tensorcol::{DType, ErrorKind, TensorArray, TensorType, compute};
 fn columns() -> Vec<TensorArray> {
     let mut columns = vec![TensorArray::scalar(1i64), TensorArray::scalar(true), TensorArray::scalar("a".to_string())];
     columns.push(TensorArray::scalar(vec![1u8, 2]));
+    #[cfg(feature = "images")]
+    {
+        let pixel = TensorArray::from_values(1, &[1, 1], vec![7u8]).unwrap();
+        columns.push(compute::encode_image(&pixel, compute::ImageFormat::Png, None).unwrap());
+    }
     for (json, rank) in [("[0, 1]", 1), ("[[1, 0], [0, 1]]", 2), ("[[[1], [0]], [[0], [1]]]", 3)] {
         for dtype in [DType::UInt8, DType::Float32] {
             let fixed = TensorArray::from_json(json, Some(dtype)).unwrap();
@@ -51,7 +56,9 @@ fn constants(param: &Param) -> &'static [&'static str] {
         (_, "q") => &["0.5", "[0, 1]"],
         (_, "subscripts") => &[r#""...i,...i""#, r#""ij,jk->ki""#, r#""ii""#, r#""...j->j...""#, r#""i,j""#],
         (_, "widths") => &["1"],
-        (_, "mode") => &[r#""constant""#, r#""edge""#],
+        (_, "mode") => &[r#""constant""#, r#""edge""#, r#""RGB""#, r#""L""#],
+        (_, "method") => &[r#""bilinear""#, r#""nearest""#],
+        (_, "format") => &[r#""png""#],
         _ => &[r#""left""#],
     }
 }
@@ -60,7 +67,9 @@ fn constants(param: &Param) -> &'static [&'static str] {
 fn every_result_has_the_type_that_its_call_was_bound_with() {
     let (columns, mut random) = (columns(), rand_mt::Mt::new(1));
     let mut below = |count: usize| random.next_u32() as usize % count;
-    for spec in functions::all().filter(|spec| !spec.gives_a_table() && spec.name() != "tensor_tokenize") {
+    let needs_codecs = |name: &str| name.contains("image") || name.contains("resize");
+    let can_run = |name: &str| !name.ends_with("tokenize") && (cfg!(feature = "images") || !needs_codecs(name));
+    for spec in functions::all().filter(|spec| !spec.gives_a_table() && can_run(spec.name())) {
         let mut answered = 0;
         for _ in 0..1500 {
             let (mut operands, mut shown) = (Vec::new(), Vec::new());

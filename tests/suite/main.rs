@@ -20,7 +20,8 @@ mod numpy_files;
 #[cfg(feature = "io")]
 mod parquet;
 mod promises;
-#[cfg(feature = "s3")]
+// These need an S3 server, so they run with all features and not by default.
+#[cfg(feature = "cluster")]
 mod s3;
 mod shuffle;
 #[cfg(feature = "sql")]

@@ -1,10 +1,10 @@
 //! Finds the first place where two equally long arrays differ in their logical values.
 
+use crate::half::f16;
+use crate::{DType, TensorArray, TensorType};
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{Field, Fields};
 use arrow::util::display::array_value_to_string;
-use tensorcol::half::f16;
-use tensorcol::{DType, TensorArray, TensorType};
 
 use crate::cli::failure::Result;
 use crate::cli::inputs::{list_item, list_row, struct_members};

@@ -4,10 +4,10 @@ mod compare;
 
 use std::path::PathBuf;
 
+use crate::io::{Format, ReadOptions};
+use crate::label_names;
 use arrow::array::{Array, ArrayRef};
 use clap::Args;
-use tensorcol::io::{Format, ReadOptions};
-use tensorcol::label_names;
 
 use super::engine::Resources;
 use super::failure::Result;

@@ -5,8 +5,10 @@ mod tile;
 
 use std::path::PathBuf;
 
+use crate::compute::{self, ImageMode, OnError, ResizeMethod};
+use crate::{DType, Layout, TensorArray, TensorType};
+use arrow::array::{ArrayRef, new_empty_array};
 use clap::{Args, ValueEnum};
-use tensorcol::{DType, Layout, TensorArray, TensorType};
 
 use super::engine::Resources;
 use super::failure::{Failure, Result};
@@ -25,7 +27,7 @@ const MAX_ROWS: i64 = 10_000;
 pub struct Show {
     /// A file, folder or glob
     file: PathBuf,
-    /// The column, such as image or sample.image [default: the only column of tensors]
+    /// The column, such as image or sample.image [default: the only column of tensors, or else of encoded images]
     column: Option<String>,
     /// The picture to write
     #[arg(long, short, value_name = "P.png")]
@@ -95,7 +97,14 @@ impl Selection<'_> {
             let array = arrays?.swap_remove(0);
             let skipped = to_skip.min(array.len());
             let taken = to_take.min(array.len() - skipped);
-            visit(&TensorArray::try_new(&self.column.field, &array.slice(skipped, taken))?)?;
+            if holds_files(self.column) {
+                (skipped..skipped + taken).try_for_each(|row| {
+                    let in_table = self.start + self.count - to_take + row - skipped;
+                    visit(&thumbnail(&array.slice(row, 1)).map_err(|error| self.broken(in_table, &error))?)
+                })?;
+            } else {
+                visit(&TensorArray::try_new(&self.column.field, &array.slice(skipped, taken))?)?;
+            }
             (to_skip, to_take) = (to_skip - skipped, to_take - taken);
             if to_take == 0 {
                 break;
@@ -104,10 +113,15 @@ impl Selection<'_> {
         Ok(())
     }
 
+    fn broken(&self, row: usize, error: &crate::Error) -> Failure {
+        let reason = error.to_string().replacen("row 0", &format!("row {row}"), 1);
+        Failure::in_file(&self.input.path, format_args!("column {:?}: {reason}", self.column.name))
+    }
+
     fn shapes(&self) -> Result<Vec<Option<Vec<usize>>>> {
         let mut shapes = Vec::new();
         self.each_batch(|tensors| {
-            shapes.extend((0..tensors.len()).map(|row| tensors.shape(row)).collect::<tensorcol::Result<Vec<_>>>()?);
+            shapes.extend((0..tensors.len()).map(|row| tensors.shape(row)).collect::<crate::Result<Vec<_>>>()?);
             Ok(())
         })?;
         Ok(shapes)
@@ -129,6 +143,20 @@ impl Selection<'_> {
     }
 }
 
+/// Whether a column has bytes, or Hugging Face's structs around them, which can only be drawn as encoded images.
+fn holds_files(column: &Column) -> bool {
+    compute::image_shape(&new_empty_array(column.field.data_type()), OnError::Error).is_ok()
+}
+
+/// One image, decoded, and no larger than a whole picture needs it.
+fn thumbnail(file: &ArrayRef) -> crate::Result<TensorArray> {
+    const LONGEST_SIDE: usize = 512;
+    let image = compute::decode_image(file, ImageMode::Rgb, OnError::Error)?;
+    let Some(&[height, width, _]) = image.shape(0)?.as_deref() else { return Ok(image) };
+    let shrunk = |side: usize| (side * LONGEST_SIDE / height.max(width)).clamp(1, side);
+    compute::resize(&image, shrunk(height), shrunk(width), ResizeMethod::Bilinear)
+}
+
 impl Show {
     pub fn run(self, resources: Resources) -> Result<()> {
         if !self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
@@ -137,7 +165,9 @@ impl Show {
         let input = self.reading.open(std::slice::from_ref(&self.file))?;
         let column = self.find_column(&input)?;
         let refusal = |reason: String| Failure::in_file(&self.file, format_args!("column {:?}: {reason}", column.name));
-        let tensors = TensorType::from_field(&column.field)
+        let decoded = holds_files(column).then(|| TensorType::dense(DType::UInt8, &[None, None, Some(3)]));
+        let tensors = decoded
+            .unwrap_or_else(|| TensorType::from_field(&column.field))
             .ok()
             .filter(|tensors| !matches!(tensors.dtype(), DType::String | DType::Bytes))
             .ok_or_else(|| refusal(format!("expected numbers, but found {}", type_name(&column.field))))?;
@@ -160,7 +190,7 @@ impl Show {
         let palette =
             if kind == Kind::Heat { Palette::for_heat(&tiles) } else { Palette::for_images(&tiles, tensors.dtype()) };
         let png = Picture::new(&tiles, &palette, kind == Kind::Heat).to_png()?;
-        tensorcol::io::write_file(&self.output, &png)?;
+        crate::io::write_file(&self.output, &png)?;
         let what = if kind == Kind::Heat { "a heat map" } else { "a contact sheet" };
         Ok(output::print(format_args!(
             "{}: {what} of {}; {palette}",
@@ -172,6 +202,8 @@ impl Show {
     fn find_column<'a>(&self, input: &'a Input) -> Result<&'a Column> {
         let leaves = input.leaves();
         let tensors: Vec<&Column> = leaves.iter().copied().filter(|leaf| tensor_type(&leaf.field).is_some()).collect();
+        let files = leaves.iter().copied().filter(|leaf| holds_files(leaf));
+        let tensors = if tensors.is_empty() { files.collect() } else { tensors };
         match (&self.column, &leaves[..], &tensors[..]) {
             (Some(name), ..) => input.column(name),
             (None, &[only], _) | (None, _, &[only]) => Ok(only),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use tensorcol::DType;
+use crate::DType;
 
 use super::tile::Tile;
 use crate::cli::failure::Result;

@@ -3,6 +3,7 @@
 pub(crate) mod along;
 pub(crate) mod bytes;
 pub(crate) mod compress;
+pub(crate) mod crop;
 pub(crate) mod groups;
 pub(crate) mod join;
 pub(crate) mod pad;

@@ -1,14 +1,9 @@
-//! Verbs that pick and reorder along axes: slice, flip, transpose, squeeze, expand_dims and crop.
+//! Verbs that pick and reorder along axes: slice, flip, transpose, squeeze and expand_dims.
 
 use super::reindex::{Pick, reindex};
-use super::take::{as_positions, check_position};
-use crate::array::values::element;
-use crate::array::values::gather::Gather;
-use crate::array::values::strided::{Stride, Strides};
-use crate::compute::loops::blocks::{each_row_unless_constant, types_of};
 use crate::error::named;
-use crate::types::{Dims, Shown, shape};
-use crate::{Index, IndexItem, Result, Slice, TensorArray, TensorType};
+use crate::types::{Shown, shape};
+use crate::{Index, IndexItem, Result, Slice, TensorArray};
 
 /// NumPy's basic indexing inside each row. An integer cannot index across the lists of a ragged axis.
 /// The elements are copied, unless all are kept in order.
@@ -124,55 +119,4 @@ pub(crate) fn expand_dims_picks(dims: &[Option<usize>], axes: &[isize]) -> Resul
         if new.contains(&axis) { Pick::New } else { Pick::whole(axis - new.iter().filter(|&&at| at < axis).count()) }
     };
     Ok((0..rank).map(pick).collect())
-}
-
-/// A window of `size` on the leading axes, whose corner each row takes from a column of integers per axis.
-/// The elements are copied.
-///
-/// # Errors
-/// If a window leaves its tensor, or the tensors are sparse.
-pub fn crop(tensors: &TensorArray, corner: &[&TensorArray], size: &[usize]) -> Result<TensorArray> {
-    named("crop", || {
-        let (ty, tensors) = (crop_type(&tensors.ty, &types_of(corner), size)?, tensors.as_dense()?);
-        let corner = corner.iter().map(|column| as_positions(column)).collect::<Result<Vec<_>>>()?;
-        let rule = |dims: &[Dims]| cropped_dims(&dims[0], size);
-        let inputs: Vec<&TensorArray> = std::iter::once(&*tensors).chain(&corner).collect();
-        let corners: Vec<&[i64]> = corner.iter().map(|column| element::slice(column.flat_values())).collect();
-        let mut out = Gather::new(tensors.dtype(), &[tensors.flat_values()])?;
-        let outline = each_row_unless_constant(&inputs, &rule, &mut |block| {
-            let (part, strides) = (&block.parts[0], shape::strides(&block.parts[0].shape));
-            let mut start = part.start;
-            for (axis, column) in corners.iter().enumerate() {
-                let at = column[block.parts[axis + 1].start];
-                let inside = usize::try_from(at).is_ok_and(|at| at <= part.shape[axis] - size[axis]);
-                ensure!(
-                    inside,
-                    Index,
-                    "a window of {} from {at} on axis {axis} leaves shape {}",
-                    Shown(size),
-                    Shown(&part.shape)
-                );
-                start += at as usize * strides[axis];
-            }
-            let inside = block.shape.iter().zip(strides).map(|(&count, step)| Stride { count, step: step as isize });
-            let view: Strides = std::iter::once(block.rows_of(0)).chain(inside).collect();
-            out.expect_rows(block.total(), tensors.len / block.count)?;
-            out.strided(0, start, &view);
-            Ok(())
-        })?;
-        Ok(outline.fill(out.finish()?)?.typed(ty))
-    })
-}
-
-fn cropped_dims(dims: &[Option<usize>], size: &[usize]) -> Result<Dims> {
-    let fits = size.len() <= dims.len() && size.iter().zip(dims).all(|(&n, room)| room.is_none_or(|room| n <= room));
-    ensure!(fits, Shape, "a window of {} does not fit in shape {}", Shown(size), Shown(dims));
-    Ok(size.iter().copied().map(Some).chain(dims[size.len()..].iter().copied()).collect())
-}
-
-pub(crate) fn crop_type(ty: &TensorType, corner: &[&TensorType], size: &[usize]) -> Result<TensorType> {
-    let dense = ty.as_dense()?;
-    ensure!(corner.len() == size.len(), Shape, "the corner has {} axes, but the size has {}", corner.len(), size.len());
-    corner.iter().try_for_each(|position| check_position(position))?;
-    Ok(dense.with_dims(&cropped_dims(ty.dims(), size)?)?.named_like([ty]))
 }

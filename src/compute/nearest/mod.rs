@@ -51,7 +51,7 @@ pub struct NearestOptions {
     pub(crate) metric: Metric,
     threshold: Option<f64>,
     /// The position in the corpus of the first query, if queries leave out their own rows.
-    own_rows: Option<usize>,
+    pub(crate) own_rows: Option<usize>,
 }
 
 impl NearestOptions {
@@ -97,6 +97,13 @@ impl NearestOptions {
             let common = ours.promote(theirs)?;
             let advice = "tensor_packbits(tensor_greater(t, 0)) makes bits of floats";
             ensure!(!common.is_float(), Type, "hamming takes integers or booleans, not {ours} and {theirs}; {advice}");
+            let is_extended = |dtype: DType| dtype != common && dtype.to_arrow().is_signed_integer();
+            let advice = "a widened sign would count as more bits, so cast both to one type";
+            ensure!(
+                !is_extended(ours) && !is_extended(theirs),
+                Type,
+                "hamming cannot mix {ours} and {theirs}; {advice}"
+            );
             return Ok(common);
         }
         let fits_single = |dtype: DType| dtype == DType::Float32 || dtype.width() <= 2;

@@ -4,11 +4,26 @@ use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef};
 
+use super::best_fit::best_fit;
 use crate::array::values::gather::Gather;
 use crate::error::named;
 use crate::limits::check_expansion;
 use crate::types::Shown;
 use crate::{DType, Element, Offsets, Result, TensorArray, TensorType};
+
+/// The elements of the first column among which best fit chooses, and the fewest and most blocks that this may mean.
+const WINDOW_ELEMENTS: usize = 2 << 20;
+const WINDOW_BLOCKS: (usize, usize) = (64, 4096);
+
+words! {
+    /// Which rows share a block.
+    pub enum PackStrategy {
+        /// Those that follow each other.
+        InOrder = "in_order",
+        /// Those of a window of rows that fill it best. No row that fits a block is split.
+        BestFit = "best_fit",
+    }
+}
 
 words! {
     /// What happens to a row that is longer than a block.
@@ -43,13 +58,15 @@ pub struct PackOptions {
     overlong: Overlong,
     remainder: Remainder,
     whole: bool,
+    strategy: PackStrategy,
     padding: Vec<TensorArray>,
 }
 
 impl PackOptions {
     /// Blocks of `length` items.
     pub fn new(length: usize) -> Self {
-        Self { length, overlong: Overlong::Split, remainder: Remainder::Pad, whole: false, padding: Vec::new() }
+        let (overlong, remainder, strategy) = Default::default();
+        Self { length, overlong, remainder, whole: false, strategy, padding: Vec::new() }
     }
 
     /// Chooses what happens to a row that is longer than a block.
@@ -65,6 +82,11 @@ impl PackOptions {
     /// Never splits a row that fits a block: where it does not fit the rest of one, that rest is padded.
     pub fn with_whole(self, whole: bool) -> Self {
         Self { whole, ..self }
+    }
+
+    /// Chooses which rows share a block.
+    pub fn with_strategy(self, strategy: PackStrategy) -> Self {
+        Self { strategy, ..self }
     }
 
     /// Pads with these plain values instead of zero: one for all columns, or one for each.
@@ -120,6 +142,9 @@ pub struct Packer {
     document_ids: Vec<i32>,
     positions: Vec<i32>,
     rows_seen: usize,
+    /// The lengths of the documents that wait for their window to fill. The lanes have their items in `held`.
+    held: Vec<usize>,
+    held_items: usize,
 }
 
 #[derive(Debug)]
@@ -130,6 +155,7 @@ struct Lane {
     width: usize,
     padding: ArrayRef,
     waiting: Vec<ArrayRef>,
+    held: Vec<ArrayRef>,
 }
 
 enum Piece {
@@ -150,10 +176,11 @@ impl Lane {
         ensure!(is_plain, Value, "expected one plain value to pad with");
         let padding = padding.astype(input.dtype()).map_err(|error| error.without_row())?.flat_values().clone();
         let block = TensorType::fixed(input.dtype(), &[&[length], &item[..]].concat())?;
-        Ok(Self { input: input.clone(), block, width: item.iter().product(), padding, waiting: Vec::new() })
+        let (waiting, held) = Default::default();
+        Ok(Self { input: input.clone(), block, width: item.iter().product(), padding, waiting, held })
     }
 
-    fn append(&mut self, values: &ArrayRef, pieces: &[Piece], items: usize) -> Result<()> {
+    fn gathered(&self, values: &ArrayRef, pieces: &[Piece], items: usize) -> Result<Option<ArrayRef>> {
         let mut gather = Gather::new(self.block.dtype(), &[values, &self.padding])?;
         gather.expect(items.saturating_mul(self.width))?;
         for piece in pieces {
@@ -162,20 +189,28 @@ impl Lane {
                 Piece::Padding(count) => gather.cycle(1, 0..1, count * self.width),
             }
         }
-        let values = gather.finish()?;
-        self.waiting.extend((!values.is_empty()).then_some(values));
+        Ok(Some(gather.finish()?).filter(|values| !values.is_empty()))
+    }
+
+    fn append(&mut self, values: &ArrayRef, pieces: &[Piece], items: usize) -> Result<()> {
+        self.waiting.extend(self.gathered(values, pieces, items)?);
         Ok(())
     }
 
     fn take(&mut self, blocks: usize) -> Result<TensorArray> {
-        let count = blocks * self.block.size().unwrap_or(0);
-        let mut values = self.padding.slice(0, 0);
-        if count > 0 {
-            let all = arrow::compute::concat(&self.waiting.iter().map(|part| part.as_ref()).collect::<Vec<_>>())?;
-            (values, self.waiting) = (all.slice(0, count), vec![all.slice(count, all.len() - count)]);
-        }
-        Ok(TensorArray::fixed(self.block.clone(), blocks, None, values))
+        let values = take_front(&mut self.waiting, blocks * self.block.size().unwrap_or(0))?;
+        Ok(TensorArray::fixed(self.block.clone(), blocks, None, values.unwrap_or_else(|| self.padding.slice(0, 0))))
     }
+}
+
+/// Takes `count` elements off the start of `parts`, unless that is none.
+fn take_front(parts: &mut Vec<ArrayRef>, count: usize) -> Result<Option<ArrayRef>> {
+    if count == 0 {
+        return Ok(None);
+    }
+    let all = arrow::compute::concat(&parts.iter().map(|part| part.as_ref()).collect::<Vec<_>>())?;
+    *parts = vec![all.slice(count, all.len() - count)];
+    Ok(Some(all.slice(0, count)))
 }
 
 impl Packer {
@@ -192,8 +227,8 @@ impl Packer {
             let lanes = types.iter().enumerate().map(lane).collect::<Result<Vec<_>>>()?;
             let item_bytes: usize = lanes.iter().map(|lane| lane.width * lane.block.dtype().width()).sum();
             check_expansion(length, item_bytes + 2 * size_of::<i32>())?;
-            let options = options.clone();
-            Ok(Self { options, lanes, document_ids: Vec::new(), positions: Vec::new(), rows_seen: 0 })
+            let (document_ids, positions, held) = Default::default();
+            Ok(Self { options: options.clone(), lanes, document_ids, positions, rows_seen: 0, held, held_items: 0 })
         })
     }
 
@@ -206,19 +241,21 @@ impl Packer {
         named("packed", || {
             let seen = self.rows_seen;
             let (offsets, values) = self.check(columns).map_err(|error| error.map_row(|row| seen + row))?;
-            let (before, mut pieces) = (self.positions.len(), Vec::new());
-            offsets.ranges().for_each(|items| self.place(items, &mut pieces));
             self.rows_seen += offsets.rows();
-            let placed = self.positions.len() - before;
-            self.lanes.iter_mut().zip(&values).try_for_each(|(lane, values)| lane.append(values, &pieces, placed))?;
+            let documents = Vec::from_iter(offsets.ranges().filter_map(|items| self.kept(items)));
+            match self.options.strategy {
+                PackStrategy::InOrder => self.place_all(&values, [documents])?,
+                PackStrategy::BestFit => self.hold(&values, documents)?,
+            }
             self.full_blocks()
         })
     }
 
-    /// Gives the last block, if one is open and the options keep it.
+    /// Gives the blocks of the rows that are still held. The last may be open, and the options say what becomes of it.
     pub fn finish(mut self) -> Result<Blocks> {
         named("packed", || {
-            let (open, length) = (self.positions.len(), self.options.length);
+            self.place_held(self.held_items)?;
+            let (open, length) = (self.positions.len() % self.options.length, self.options.length);
             if open > 0 && self.options.remainder != Remainder::Drop {
                 let padded = self.options.remainder == Remainder::Pad;
                 ensure!(padded, Shape, "the last block has {open} of {length} items; use remainder=pad or drop");
@@ -261,13 +298,61 @@ impl Packer {
         self.options.length - self.positions.len() % self.options.length
     }
 
-    fn place(&mut self, mut items: Range<usize>, pieces: &mut Vec<Piece>) {
-        let length = self.options.length;
+    fn kept(&self, items: Range<usize>) -> Option<Range<usize>> {
         match self.options.overlong {
-            Overlong::Drop if items.len() > length => return,
-            Overlong::Truncate => items.end = items.end.min(items.start + length),
-            _ => {}
+            Overlong::Drop if items.len() > self.options.length => None,
+            Overlong::Truncate => Some(items.start..items.end.min(items.start + self.options.length)),
+            _ => Some(items),
         }
+    }
+
+    /// Each stretch of a block's length counts as a document. A window ends with the document that fills it.
+    fn hold(&mut self, values: &[ArrayRef], rows: Vec<Range<usize>>) -> Result<()> {
+        let (length, items) = (self.options.length, rows.iter().map(Range::len).sum());
+        let stretches =
+            rows.iter().flat_map(|row| row.clone().step_by(length).map(|start| length.min(row.end - start)));
+        self.held.extend(stretches);
+        self.held_items += items;
+        let pieces = Vec::from_iter(rows.into_iter().map(Piece::Items));
+        for (lane, values) in self.lanes.iter_mut().zip(values) {
+            lane.held.extend(lane.gathered(values, &pieces, items)?);
+        }
+        let blocks = WINDOW_ELEMENTS / length / self.lanes[0].width.max(1);
+        let window = length * blocks.clamp(WINDOW_BLOCKS.0, WINDOW_BLOCKS.1);
+        while self.held_items >= window {
+            self.place_held(window)?;
+        }
+        Ok(())
+    }
+
+    fn place_held(&mut self, least_items: usize) -> Result<()> {
+        let (mut spans, mut end) = (Vec::new(), 0);
+        while end < least_items {
+            spans.push(end..end + self.held[spans.len()]);
+            end += self.held[spans.len() - 1];
+        }
+        let blocks = best_fit(self.held.drain(..spans.len()).as_slice(), self.options.length);
+        self.held_items -= end;
+        let take = |lane: &mut Lane| Ok(take_front(&mut lane.held, end * lane.width)?.unwrap_or(lane.padding.clone()));
+        let values = self.lanes.iter_mut().map(take).collect::<Result<Vec<_>>>()?;
+        self.place_all(&values, blocks.iter().map(|block| block.iter().map(|&at| spans[at].clone()).collect()))
+    }
+
+    /// Places groups of documents. Under best fit, each group starts a block.
+    fn place_all(&mut self, values: &[ArrayRef], groups: impl IntoIterator<Item = Vec<Range<usize>>>) -> Result<()> {
+        let (before, mut pieces) = (self.positions.len(), Vec::new());
+        for documents in groups {
+            if self.options.strategy == PackStrategy::BestFit && self.room() < self.options.length {
+                pieces.push(self.close_block());
+            }
+            documents.into_iter().for_each(|items| self.place(items, &mut pieces));
+        }
+        let placed = self.positions.len() - before;
+        self.lanes.iter_mut().zip(values).try_for_each(|(lane, values)| lane.append(values, &pieces, placed))
+    }
+
+    fn place(&mut self, items: Range<usize>, pieces: &mut Vec<Piece>) {
+        let length = self.options.length;
         if self.options.whole && items.len() <= length && items.len() > self.room() {
             pieces.push(self.close_block());
         }

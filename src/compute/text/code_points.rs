@@ -61,13 +61,34 @@ pub(crate) fn from_text_type(texts: &TensorType) -> Result<TensorType> {
     if texts.dtype().is_integer() { Ok(texts.clone()) } else { encoded_type(texts) }
 }
 
-pub(crate) fn to_text_type(codes: &TensorType) -> Result<TensorType> {
-    ensure!(codes.rank() > 0, Shape, "expected a list of code points, but found {codes}");
+pub(crate) fn decoded_type(codes: &TensorType, meaning: &str) -> Result<TensorType> {
+    ensure!(codes.rank() > 0, Shape, "expected a list of {meaning}, but found {codes}");
     if codes.size() != Some(0) {
-        codes.dtype().require_integer("code points")?;
+        codes.dtype().require_integer(meaning)?;
     }
     codes.refuse_sparse()?;
     codes.around(codes.rank() - 1, TensorType::scalar(DType::String))
+}
+
+/// Turns each list of integers on the last axis into a text.
+pub(super) fn decode_each(
+    codes: &TensorArray,
+    meaning: &str,
+    decode: &dyn Fn(&[i64]) -> Result<String>,
+) -> Result<TensorArray> {
+    decoded_type(&codes.require_complete()?.ty, meaning)?;
+    codes.astype(DType::Int64)?.map_inside(codes.ty.rank() - 1, &mut |lists| {
+        let values = slice::<i64>(lists.flat_values());
+        let spell = |row| match lists.is_null(row) {
+            true => Ok(String::new()),
+            false => decode(&values[lists.span(row)]).map_err(|error| error.at_row(row)),
+        };
+        TensorArray::scalars(String::into_array((0..lists.len).map(spell).collect::<Result<_>>()?), lists.nulls.clone())
+    })
+}
+
+pub(crate) fn to_text_type(codes: &TensorType) -> Result<TensorType> {
+    decoded_type(codes, "code points")
 }
 
 /// The text that the code points on the last axis spell. The elements are new.
@@ -75,23 +96,8 @@ pub(crate) fn to_text_type(codes: &TensorType) -> Result<TensorType> {
 /// # Errors
 /// If an integer is no Unicode character.
 pub fn to_text(codes: &TensorArray) -> Result<TensorArray> {
-    named("to_text", || {
-        to_text_type(&codes.require_complete()?.ty)?;
-        codes.astype(DType::Int64)?.map_inside(codes.ty.rank() - 1, &mut |lists| {
-            let values = slice::<i64>(lists.flat_values());
-            let spell = |row| {
-                let letter = |&code: &i64| {
-                    u32::try_from(code)
-                        .ok()
-                        .and_then(char::from_u32)
-                        .ok_or_else(|| error!(Value, "{code} is no Unicode character").at_row(row))
-                };
-                values[lists.span(row)].iter().filter(|_| !lists.is_null(row)).map(letter).collect::<Result<String>>()
-            };
-            TensorArray::scalars(
-                String::into_array((0..lists.len).map(spell).collect::<Result<_>>()?),
-                lists.nulls.clone(),
-            )
-        })
-    })
+    let letter = |&code: &i64| {
+        u32::try_from(code).ok().and_then(char::from_u32).ok_or_else(|| error!(Value, "{code} is no Unicode character"))
+    };
+    named("to_text", || decode_each(codes, "code points", &|codes| codes.iter().map(letter).collect()))
 }

@@ -3,44 +3,18 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use url::Url;
+
+use crate::hub::{endpoint, home, is_name, is_on, patience, token, variable};
 
 type Result<T> = tokenizers::Result<T>;
 
 const MOST_REDIRECTS: usize = 10;
 const MOST_BYTES: u64 = 1 << 30;
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
-}
-
-fn is_on(name: &str) -> bool {
-    variable(name).is_some_and(|value| ["1", "on", "yes", "true"].iter().any(|word| value.eq_ignore_ascii_case(word)))
-}
-
-fn home() -> Option<PathBuf> {
-    let caches =
-        || variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    variable("HF_HOME").map(PathBuf::from).or_else(|| Some(caches()?.join("huggingface")))
-}
-
-fn token() -> Option<String> {
-    let saved = || {
-        fs::read_to_string(variable("HF_TOKEN_PATH").map(PathBuf::from).or_else(|| Some(home()?.join("token")))?).ok()
-    };
-    let token = variable("HF_TOKEN").or_else(saved).filter(|_| !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN"))?;
-    Some(token.trim().to_owned()).filter(|token| !token.is_empty())
-}
-
 /// What `parse` makes of the file. Only a download that it accepts is kept.
 pub(super) fn load<T>(model: &str, file: &str, parse: impl Fn(&[u8]) -> Result<T>) -> Result<T> {
-    let is_name = |name: &str| {
-        !name.is_empty()
-            && !name.contains("..")
-            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
-    };
     if model.split('/').count() > 2 || !model.split('/').all(is_name) {
         return Err("there is no such file, and a model on the hub is named as in owner/name".into());
     }
@@ -76,16 +50,10 @@ fn save(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
 
 /// The bytes, and the commit that they belong to.
 fn download(model: &str, file: &str) -> Result<(Vec<u8>, Option<String>)> {
-    let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
-    let first = Url::parse(&format!("{}/{model}/resolve/main/{file}", endpoint.trim_end_matches('/')))?;
-    let patience =
-        Duration::from_secs(variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|text| text.parse().ok()).unwrap_or(10));
+    let (first, patience) = (Url::parse(&format!("{}/{model}/resolve/main/{file}", endpoint()))?, patience());
     let agent = ureq::AgentBuilder::new().try_proxy_from_env(true).redirects(0);
     let agent = agent.timeout_connect(patience).timeout_read(patience).timeout_write(patience).build();
-    let (mut url, mut token, mut commit) = (first.clone(), token(), None);
-    if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
-        return Err("the hub's token holds a space or a character that is not ASCII".into());
-    }
+    let (mut url, mut token, mut commit) = (first.clone(), token()?, None);
     for _ in 0..=MOST_REDIRECTS {
         // The token is for the hub alone, and not for the store to which it redirects.
         token.take_if(|_| url.origin() != first.origin());

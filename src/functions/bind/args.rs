@@ -141,6 +141,23 @@ impl Args {
         shape::from_signed(&self.integers(name)?)
     }
 
+    /// Sizes that could come from columns, if all were written in the query.
+    pub(crate) fn written_shape(&self, name: &str) -> Result<Option<Shape>> {
+        let mut sizes = Vec::new();
+        for input in self.inputs(name) {
+            let Some(written) = input.constant.as_ref().filter(|size| input.is_bare && !size.is_null(0)) else {
+                return Ok(None);
+            };
+            let is_listed = self.inputs(name).count() == 1 && written.ty.rank() == 1;
+            ensure!(is_listed || written.ty.rank() == 0, Value, "expected either one list or separate integers");
+            if !written.flat_values().is_empty() {
+                written.dtype().require_integer(name)?;
+                sizes.extend_from_slice(written.astype(crate::DType::Int64)?.values::<i64>()?);
+            }
+        }
+        shape::from_signed(&sizes).map(Some)
+    }
+
     /// One axis.
     pub fn axis(&self, name: &str) -> Result<isize> {
         match self.integers(name)?[..] {

@@ -17,6 +17,7 @@ pub(crate) struct Input {
     pub ty: TensorType,
     /// Decoded once, and in the element type that it adapts to.
     pub constant: Option<TensorArray>,
+    pub is_bare: bool,
 }
 
 /// The type with `int64` in place of whole decimals, which SQL makes of `shuffle_key(...) % 8` and `row_number() - 1`.
@@ -43,6 +44,7 @@ impl Input {
                 field: argument.field,
                 ty: TensorType::scalar(DType::Bool),
                 constant: None,
+                is_bare: false,
             });
         }
         if matches!(param.kind, ParamKind::Positions | ParamKind::Filler)
@@ -58,7 +60,7 @@ impl Input {
             constant = Some(TensorArray::from_json(&text.get::<String>(0, &[])?.unwrap_or_default(), None)?);
         }
         let ty = constant.as_ref().map_or_else(|| argument.tensor_type(), |constant| Ok(constant.ty.clone()))?;
-        Ok(Self { param, position, field: argument.field, ty, constant })
+        Ok(Self { param, position, field: argument.field, ty, constant, is_bare: argument.is_bare })
     }
 
     pub(super) fn read(&self, arrays: &[ArrayRef]) -> Result<TensorArray> {

@@ -1,13 +1,14 @@
 //! Functions that move, join and split elements.
 
 use super::shared::{PerAxis, T, filler_type, with_constant};
+use crate::compute::manipulate::crop::{crop_each_type, crop_type};
 use crate::compute::manipulate::groups::unstack_type;
 use crate::compute::manipulate::join::join_type;
 use crate::compute::manipulate::pad::pad_type;
 use crate::compute::manipulate::reindex::{Pick, reindex, reindex_type};
 use crate::compute::manipulate::reshape::reshape_type;
 use crate::compute::manipulate::slice::{
-    crop_type, expand_dims_picks, flip_picks, moveaxis_picks, slice_picks, squeeze_picks, transpose_picks,
+    expand_dims_picks, flip_picks, moveaxis_picks, slice_picks, squeeze_picks, transpose_picks,
 };
 use crate::compute::manipulate::take::take_type;
 use crate::compute::shuffle::axes::{inner_keys, permute_inside};
@@ -27,7 +28,8 @@ const CROP: &[Param] = &[
     T,
     Param::positions("corner", "Where the window starts on each axis. It may come from columns.")
         .times(Arity::AtLeastOne),
-    Param::integers("size", "The size of the window on each axis.").times(Arity::AtLeastOne),
+    Param::positions("size", "The size of the window on each axis. From columns, it makes the shape vary.")
+        .times(Arity::AtLeastOne),
 ];
 const PAD: &[Param] = &[
     T,
@@ -79,7 +81,7 @@ pub(super) const MOVE: &[FunctionSpec] = &[
     FunctionSpec::scalar("tensor_crop", CROP, crop)
         .with_usage("t, corner, size [, ...]")
         .with_summary(
-            "A window of a fixed size on the leading axes. Write `(t, y, x, height, width)` or `(t, [y, x], \
+            "A window on the leading axes. Write `(t, y, x, height, width)` or `(t, [y, x], \
              [height, width])`.",
         )
         .with_example("tensor_crop(tensor('[[1, 2, 3], [4, 5, 6]]'), 1, 1, 1, 2)", "[[5, 6]]"),
@@ -111,10 +113,29 @@ fn take(args: &Args) -> Result<Bound> {
 }
 
 fn crop(args: &Args) -> Result<Bound> {
-    let size = args.shape("size")?;
+    let Some(size) = args.written_shape("size")? else {
+        let given = args.tensor_types("size");
+        let axes = match given[..] {
+            [list] if list.rank() == 1 => {
+                list.dims()[0].ok_or_else(|| error!(Shape, "give each size from a column by itself"))?
+            }
+            _ => given.len(),
+        };
+        let ((size, sizes), (corner, corners)) =
+            (PerAxis::new(&given, axes)?, PerAxis::new(&args.tensor_types("corner"), axes)?);
+        let ty = crop_each_type(args.tensor_type("t")?, &Vec::from_iter(&corners), &Vec::from_iter(&sizes))?;
+        return Bound::by(ty, move |given| {
+            let (corners, sizes) = given[1..].split_at(given.len() / 2);
+            compute::crop_each(
+                &given[0],
+                &Vec::from_iter(&corner.split(corners)?),
+                &Vec::from_iter(&size.split(sizes)?),
+            )
+        });
+    };
     let (corner, types) = PerAxis::new(&args.tensor_types("corner"), size.len())?;
     Bound::by(crop_type(args.tensor_type("t")?, &Vec::from_iter(&types), &size)?, move |given| {
-        compute::crop(&given[0], &Vec::from_iter(&corner.split(&given[1..])?), &size)
+        compute::crop(&given[0], &Vec::from_iter(&corner.split(&given[1..=given.len() / 2])?), &size)
     })
 }
 

@@ -4,6 +4,7 @@ mod across_rows;
 mod build;
 mod convert;
 mod elementwise;
+mod images;
 mod inspect;
 mod logic;
 mod make;
@@ -18,6 +19,8 @@ mod text;
 mod transcendental;
 
 use super::FunctionSpec;
+#[cfg(feature = "sql")]
+pub(crate) use images::DECODE_RESIZED;
 
 /// The title and the functions of each family, in the order of the reference.
 pub fn families() -> impl Iterator<Item = (&'static str, &'static [FunctionSpec])> {
@@ -29,6 +32,7 @@ pub fn families() -> impl Iterator<Item = (&'static str, &'static [FunctionSpec]
         ("Move", manipulate::MOVE),
         ("Join and split", manipulate::JOIN),
         ("Ragged", ragged::RAGGED),
+        ("Images", images::IMAGES),
         ("Text and labels", text::TEXT),
         ("Compare", reduce::COMPARE),
         ("Compare by element", logic::COMPARE_BY_ELEMENT),

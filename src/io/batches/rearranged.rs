@@ -77,6 +77,10 @@ impl Source for Rearranged {
         self.file.row_bytes(&in_file) + (columns.len() - in_file.len()) * size_of::<i64>()
     }
 
+    fn find_pages(&self, bytes: usize) -> Result<()> {
+        self.file.find_pages(bytes)
+    }
+
     fn split(&self, columns: &[usize], bytes: usize) -> Result<Option<Vec<Range<usize>>>> {
         self.file.split(&self.in_file(columns), bytes)
     }

@@ -45,9 +45,14 @@ pub(crate) trait Source: Debug + Send + Sync {
 
     /// Consecutive row ranges that cover the file and can be read independently at little extra cost,
     /// each near `bytes` where the format allows. `None` if the file can only be read whole.
-    #[cfg_attr(not(feature = "sql"), allow(dead_code, reason = "only SQL scans on several threads"))]
     fn split(&self, _columns: &[usize], _bytes: usize) -> Result<Option<Vec<Range<usize>>>> {
         Ok(None)
+    }
+
+    /// Learns where the pages of all that is larger than `bytes` lie, even at a request for each, so that
+    /// [`split`](Self::split) gives the same wherever the file is and whatever was read before.
+    fn find_pages(&self, _bytes: usize) -> Result<()> {
+        Ok(())
     }
 
     /// The `columns`, in the order given and possibly none, of `rows` or of all rows.
@@ -77,4 +82,20 @@ pub(crate) trait Sink: Send {
 
     /// Completes and flushes the file.
     fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// Consecutive runs that cover `rows`, each of one row or of as many as weigh at most `bytes`.
+pub(crate) fn runs_within(rows: Range<usize>, bytes: usize, weigh: impl Fn(usize) -> usize) -> Vec<Range<usize>> {
+    let (mut runs, mut held) = (Vec::<Range<usize>>::new(), 0usize);
+    for row in rows {
+        held = held.saturating_add(weigh(row));
+        match runs.last_mut().filter(|_| held <= bytes) {
+            Some(run) => run.end += 1,
+            None => {
+                runs.push(row..row + 1);
+                held = weigh(row);
+            }
+        }
+    }
+    runs
 }

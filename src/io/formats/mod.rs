@@ -8,25 +8,24 @@ mod npy;
 mod npz;
 mod safetensors;
 mod svmlight;
+mod tar;
 mod text;
 pub(super) mod text_writer;
+pub(super) mod whole_files;
 
 use std::sync::Arc;
-use std::thread::ScopedJoinHandle;
 
 use arrow::datatypes::SchemaRef;
 
 use super::batches::source::{Sink, Source};
 use super::guard::attempt;
+use super::opening::open_each;
 use super::producers::Declared;
 use super::storage::input_file::InputFile;
 use super::storage::output_file::OutputFile;
 use super::{Format, parquet};
 use crate::Result;
 use crate::options::Options;
-
-/// Opening a remote file is mostly waiting.
-const OPENED_AT_ONCE: usize = 32;
 
 impl Format {
     /// Opens files of one table, and names the file in an error. What text leaves unsaid is found from all together.
@@ -40,6 +39,7 @@ impl Format {
             Self::Svmlight => return svmlight::open_all(files, options),
             Self::JsonLines => return json_lines::open_all(files, declared),
             Self::Csv | Self::Tsv => return csv::open_all(self, files, declared, options),
+            Self::Tar => return tar::open_all(files, options),
             Self::Parquet => parquet::open,
             Self::Arrow | Self::ArrowStream => ipc::open,
             Self::Npy => npy::open,
@@ -48,22 +48,8 @@ impl Format {
             Self::MatrixMarket => matrix_market::open,
         };
         let given = options.clone();
-        let open = |file: &InputFile, options: &mut Options| attempt(file.path(), || open(file, options));
-        let open_later = |file: &InputFile| open(file, &mut given.clone());
-        let mut sources = vec![open(&files[0], options)?];
-        for lot in files[1..].chunks(OPENED_AT_ONCE) {
-            let opened: Vec<_> = std::thread::scope(|scope| {
-                let start = |file| InputFile::is_remote(file).then(|| scope.spawn(move || open_later(file)));
-                let threads: Vec<_> = lot.iter().map(start).collect();
-                let outcome = |(file, thread): (_, Option<ScopedJoinHandle<_>>)| match thread {
-                    Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                    None => open_later(file),
-                };
-                lot.iter().zip(threads).map(outcome).collect()
-            });
-            sources.extend(opened.into_iter().collect::<Result<Vec<_>>>()?);
-        }
-        Ok(sources)
+        let first = attempt(files[0].path(), || open(&files[0], options))?;
+        Ok([vec![first], open_each(&files[1..], |file| open(file, &mut given.clone()))?].concat())
     }
 
     pub(super) fn members(self, file: &InputFile) -> Result<Vec<String>> {
@@ -87,6 +73,7 @@ impl Format {
             }
             Self::MatrixMarket => matrix_market::create(file, schema, options),
             Self::Svmlight => svmlight::create(file, schema, options),
+            Self::Tar => bail!(Value, "tar shards are only read; Parquet holds the same rows"),
             Self::JsonLines => json_lines::create(file, schema, options),
             Self::Csv | Self::Tsv => text_writer::create_csv(self, file, schema, options),
         }

@@ -146,6 +146,10 @@ impl Source for Converted {
         self.source.row_bytes(columns)
     }
 
+    fn find_pages(&self, bytes: usize) -> Result<()> {
+        self.source.find_pages(bytes)
+    }
+
     fn split(&self, columns: &[usize], bytes: usize) -> Result<Option<Vec<Range<usize>>>> {
         self.source.split(columns, bytes)
     }

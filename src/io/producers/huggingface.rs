@@ -11,7 +11,7 @@ use super::shaping::shaped_lists;
 use crate::types::tag::list_child;
 use crate::{Result, TensorType, with_label_names};
 
-pub(super) const FOOTER: &str = "huggingface";
+pub(crate) const FOOTER: &str = "huggingface";
 
 fn kind(feature: &Value) -> &str {
     feature["_type"].as_str().unwrap_or_default()

@@ -30,6 +30,7 @@ pub(crate) use description::Kinship;
 pub(super) use description::common_description;
 pub(crate) use description::without_foreign_keys;
 pub(super) use given_shape::GivenShape;
+pub(super) use huggingface::FOOTER as HUGGINGFACE_FOOTER;
 use survey::Place;
 pub(super) use survey::Survey;
 

@@ -26,6 +26,8 @@ enum Place {
     Local(PathBuf, Option<Version>),
     #[cfg(feature = "_remote")]
     Remote(Object),
+    /// Stands for many files that are the rows of one source.
+    Group { len: u64, versions: u64, is_remote: bool },
 }
 
 impl InputFile {
@@ -38,8 +40,7 @@ impl InputFile {
     pub(crate) fn growing(&self) -> Self {
         match &*self.place {
             Place::Local(path, _) => Self { path: self.path.clone(), place: Place::Local(path.clone(), None).into() },
-            #[cfg(feature = "_remote")]
-            Place::Remote(_) => self.clone(),
+            _ => self.clone(),
         }
     }
 
@@ -49,6 +50,7 @@ impl InputFile {
             Place::Local(_, version) => version.map_or(0, |version| version.len),
             #[cfg(feature = "_remote")]
             Place::Remote(object) => object.len,
+            Place::Group { len, .. } => *len,
         }
     }
 
@@ -58,13 +60,28 @@ impl InputFile {
             Place::Local(_, version) => format!("{:?}", version.and_then(|version| version.modified)),
             #[cfg(feature = "_remote")]
             Place::Remote(object) => object.tag.as_deref().unwrap_or_default().trim_matches('"').into(),
+            Place::Group { versions, .. } => versions.to_string(),
         };
         format!("{:?} {} {version}", self.path.file_name(), self.len())
     }
 
     #[cfg(feature = "_remote")]
-    pub(super) fn remote(object: Object) -> Self {
-        Self { path: object.address.path().into(), place: Place::Remote(object).into() }
+    pub(super) fn remote(path: &Path, object: Object) -> Self {
+        Self { path: path.into(), place: Place::Remote(object).into() }
+    }
+
+    pub(crate) fn group<'a>(path: &Path, files: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let hash = |before, file: &Self| twox_hash::XxHash64::oneshot(before, file.identity().as_bytes());
+        let (len, versions) = (files.clone().map(Self::len).sum(), files.clone().fold(0, hash));
+        Self {
+            path: path.into(),
+            place: Place::Group { len, versions, is_remote: files.into_iter().any(Self::is_remote) }.into(),
+        }
+    }
+
+    /// Whether it is no pipe, socket or device, which could keep a reader waiting for ever.
+    pub(super) fn is_regular(&self) -> bool {
+        !matches!(*self.place, Place::Local(_, None | Some(Version { is_file: false, .. })))
     }
 
     /// As the user knows it.
@@ -74,7 +91,7 @@ impl InputFile {
 
     /// Whether each read that was not planned waits for a network.
     pub(crate) fn is_remote(&self) -> bool {
-        !matches!(*self.place, Place::Local(..))
+        !matches!(*self.place, Place::Local(..) | Place::Group { is_remote: false, .. })
     }
 
     /// Whether what has been read so far came from the version that was found. An open handle sees writes in place.
@@ -101,6 +118,7 @@ impl InputFile {
                 let download = Download::new(object.clone()).map_err(io::Error::other)?;
                 Ok(OpenFile { handle: Handle::Remote(download.into()), len: object.len })
             }
+            Place::Group { .. } => Err(io::ErrorKind::IsADirectory.into()),
         }
     }
 }
@@ -110,11 +128,12 @@ impl InputFile {
 struct Version {
     len: u64,
     modified: Option<SystemTime>,
+    is_file: bool,
 }
 
 impl Version {
     fn of(status: Metadata) -> Self {
-        Self { len: status.len(), modified: status.modified().ok() }
+        Self { len: status.len(), modified: status.modified().ok(), is_file: status.is_file() }
     }
 }
 
@@ -168,6 +187,15 @@ impl OpenFile {
             let mut plan = ReadPlan::default();
             plan.add(spans.into_iter().map(|span| span.start..span.end.min(self.len())), 0..1);
             self.follow(plan);
+        }
+    }
+
+    /// Has a remote file start to fetch all of itself.
+    pub(crate) fn fetch_all(&self) {
+        self.expect(std::iter::once(0..self.len));
+        #[cfg(feature = "_remote")]
+        if let Handle::Remote(download) = &self.handle {
+            download.start();
         }
     }
 

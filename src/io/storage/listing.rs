@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::path::is_separator;
 
 use super::input_file::InputFile;
-use super::location::{Stores, require_local};
+use super::location::{Stores, require_local, require_writable};
 use super::manifests::{MARKER, incomplete, keep_listed, refuse_managed};
 use crate::io::Format;
 use crate::io::codec::without_codec;
@@ -26,6 +26,34 @@ pub(crate) struct Listed {
     pub file: InputFile,
     /// The folders that were searched to reach it, which may hold values of columns.
     pub folders: PathBuf,
+    /// What a column shows, where that is not its path.
+    pub as_typed: Option<PathBuf>,
+}
+
+impl Listed {
+    pub(crate) fn name(&self) -> Result<&str> {
+        let path = self.as_typed.as_deref().unwrap_or(self.file.path());
+        path.to_str().ok_or_else(|| error!(Value, "the name is not UTF-8").in_place(path.display()))
+    }
+}
+
+/// What a search passes over.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Skipping {
+    /// All that tools keep beside a table.
+    BesideTables,
+    /// A camera may well call a photograph `_DSC0001.JPG`.
+    DotFiles,
+}
+
+impl Skipping {
+    pub(super) fn hides(self, name: &OsStr) -> bool {
+        is_hidden(name) && (self == Self::BesideTables || name.as_encoded_bytes().starts_with(b"."))
+    }
+
+    pub(super) fn check(self, name: &OsStr) -> Result<()> {
+        if self == Self::BesideTables { refuse_managed(name) } else { Ok(()) }
+    }
 }
 
 /// Tools keep markers, checksums and unfinished work under such names. `_key=value` is a partition.
@@ -44,6 +72,8 @@ pub(crate) enum Role {
     Sheet,
     /// So is `.json`.
     Json,
+    /// And a tar.
+    Archive,
 }
 
 impl Role {
@@ -54,6 +84,7 @@ impl Role {
             _ if DESCRIPTIONS.iter().any(|name| plain.ends_with(name)) => return None,
             _ if extension == "json" => Self::Json,
             Some(Format::Csv | Format::Tsv) => Self::Sheet,
+            Some(Format::Tar) => Self::Archive,
             Some(format) if format.is_text() => Self::Lines,
             Some(_) => Self::Binary,
             None => FOREIGN_EXTENSIONS.iter().any(|foreign| extension == *foreign).then_some(Self::Binary)?,
@@ -61,7 +92,7 @@ impl Role {
     }
 
     pub(super) fn may_be_sidecar(self) -> bool {
-        matches!(self, Self::Sheet | Self::Json)
+        matches!(self, Self::Sheet | Self::Json | Self::Archive)
     }
 }
 
@@ -79,27 +110,27 @@ pub(crate) enum Found {
 }
 
 #[cfg_attr(not(feature = "_remote"), allow(unused_variables))]
-pub(crate) fn search(given: &Path, stores: &Stores) -> Result<Found> {
+pub(crate) fn search(given: &Path, stores: &Stores, skipping: Skipping) -> Result<Found> {
     #[cfg(feature = "_remote")]
     if let Some(address) = super::remote::Address::of(given, stores)? {
-        return super::remote_listing::search(given, address);
+        return super::remote_listing::search(given, address, skipping);
     }
     require_local(given)?;
     let mut found = Vec::new();
     let root = match fs::metadata(given) {
-        Ok(entry) if entry.is_dir() => walk(given, &mut Vec::new(), &mut found).map(|()| given)?,
+        Ok(entry) if entry.is_dir() => walk(given, skipping, &mut Vec::new(), &mut found).map(|()| given)?,
         Ok(entry) if entry.is_file() => return InputFile::local(given).map(Found::File),
         Ok(_) => bail!(Io, "expected a file or a folder, but this is a pipe or a device"),
-        Err(_) if given.to_string_lossy().contains(GLOB_SIGNS) => expand(given, &mut found)?,
+        Err(_) if given.to_string_lossy().contains(GLOB_SIGNS) => expand(given, skipping, &mut found)?,
         Err(reason) => return Err(reason.into()),
     };
     Ok(Found::Inside(root.into(), found))
 }
 
-/// The files of `given` in name order.
-pub(crate) fn list(given: &Path, format: Option<Format>, stores: &Stores) -> Result<Vec<Listed>> {
-    let (root, mut found) = match search(given, stores)? {
-        Found::File(file) => return Ok(vec![Listed { file, folders: PathBuf::new() }]),
+/// The files of `given` in name order: those of a table, or any that are not hidden.
+pub(crate) fn list(given: &Path, format: Option<Format>, stores: &Stores, skipping: Skipping) -> Result<Vec<Listed>> {
+    let (root, mut found) = match search(given, stores, skipping)? {
+        Found::File(file) => return Ok(vec![Listed { file, folders: PathBuf::new(), as_typed: None }]),
         Found::Inside(root, found) => (root, found),
     };
     if given.file_name().is_some_and(|name| name.as_encoded_bytes().iter().all(|&sign| sign == b'*')) {
@@ -107,11 +138,18 @@ pub(crate) fn list(given: &Path, format: Option<Format>, stores: &Stores) -> Res
     }
     found.sort_by(|a, b| a.file.path().cmp(b.file.path()).then(b.is_match.cmp(&a.is_match)));
     found.dedup_by(|a, b| a.file.path() == b.file.path());
-    keep_listed(&mut found)?;
-    keep_data(&mut found, format)?;
+    if skipping == Skipping::BesideTables {
+        keep_listed(&mut found)?;
+        keep_data(&mut found, format)?;
+    } else if let Some(odd) = found.iter().find(|met| !met.file.is_regular()) {
+        bail!(Io, "{} is a pipe, a device or a link to nothing", odd.file.path().display());
+    }
     let folders =
         |path: &Path| path.strip_prefix(&root).ok().and_then(Path::parent).map(Into::into).unwrap_or_default();
-    Ok(found.into_iter().map(|Met { file, .. }| Listed { folders: folders(file.path()), file }).collect())
+    Ok(found
+        .into_iter()
+        .map(|Met { file, .. }| Listed { folders: folders(file.path()), file, as_typed: None })
+        .collect())
 }
 
 /// Whether `given` is spelt as a folder, and nothing is there yet.
@@ -154,7 +192,7 @@ pub(super) fn bad_glob(reason: glob::PatternError) -> Error {
 }
 
 /// `above` holds the real places of the folders on the way here, since links can form a circle.
-fn walk(path: &Path, above: &mut Vec<PathBuf>, found: &mut Vec<Met>) -> Result<()> {
+fn walk(path: &Path, skipping: Skipping, above: &mut Vec<PathBuf>, found: &mut Vec<Met>) -> Result<()> {
     if !path.is_dir() {
         found.push(Met { file: InputFile::local(path)?, is_match: above.is_empty() });
         return Ok(());
@@ -167,9 +205,9 @@ fn walk(path: &Path, above: &mut Vec<PathBuf>, found: &mut Vec<Met>) -> Result<(
         if name == MARKER {
             return Err(incomplete(path));
         }
-        refuse_managed(&name)?;
-        if !is_hidden(&name) {
-            walk(&path.join(name), above, found)?;
+        skipping.check(&name)?;
+        if !skipping.hides(&name) {
+            walk(&path.join(name), skipping, above, found)?;
         }
     }
     above.pop();
@@ -177,7 +215,7 @@ fn walk(path: &Path, above: &mut Vec<PathBuf>, found: &mut Vec<Met>) -> Result<(
 }
 
 /// Searches a glob, and returns its longest leading part that exists, which is taken literally.
-fn expand<'a>(given: &'a Path, found: &mut Vec<Met>) -> Result<&'a Path> {
+fn expand<'a>(given: &'a Path, skipping: Skipping, found: &mut Vec<Met>) -> Result<&'a Path> {
     let root = given.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(Path::new(""));
     if root.join(MARKER).exists() {
         return Err(incomplete(root));
@@ -185,23 +223,25 @@ fn expand<'a>(given: &'a Path, found: &mut Vec<Met>) -> Result<&'a Path> {
     let rest = given.strip_prefix(root).unwrap_or(given);
     let pattern = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(rest);
     let matches = glob::glob(&pattern.to_string_lossy()).map_err(bad_glob)?;
+    let is_hidden = |name| skipping.hides(name);
     let asks_for_hidden = rest.iter().any(is_hidden);
     for path in matches {
         let path = path.map_err(|reason| error!(Io, "{reason}"))?;
         // Matches come without a leading `./`.
         let inside = path.strip_prefix(root).or_else(|_| path.strip_prefix(root.strip_prefix(".").unwrap_or(root)));
         let inside = inside.unwrap_or(&path);
-        if asks_for_hidden || !inside.iter().any(is_hidden) {
-            walk(&root.join(inside), &mut Vec::new(), found)?;
+        if asks_for_hidden || !inside.iter().any(|name| skipping.hides(name)) {
+            walk(&root.join(inside), skipping, &mut Vec::new(), found)?;
         }
     }
     Ok(root)
 }
 
-/// Whether `path` ends in a slash, or is a folder already. In a store a folder is a prefix of some key.
+/// Whether the output `path` ends in a slash, or is a folder already. In a store a folder is a prefix of some key.
 #[cfg_attr(not(feature = "_remote"), allow(unused_variables))]
 pub(crate) fn names_folder(path: &Path, stores: &Stores) -> Result<bool> {
     let has_slash = path.to_string_lossy().ends_with(is_separator);
+    require_writable(path, stores)?;
     #[cfg(feature = "_remote")]
     if let Some(address) = super::remote::Address::of(path, stores)? {
         return Ok(has_slash || address.is_folder()?);

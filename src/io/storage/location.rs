@@ -1,4 +1,4 @@
-//! What a path names: something on this machine, in S3, or in a store that a session has.
+//! What a path names: something on this machine, in S3, on the web or the hub, or in a store that a session has.
 
 use std::fmt;
 #[cfg(feature = "_remote")]
@@ -62,19 +62,59 @@ pub(super) fn is_s3(path: &Path) -> bool {
     start.is_some_and(|start| start.eq_ignore_ascii_case(S3_SCHEME.as_bytes()))
 }
 
+fn has_scheme(path: &Path, schemes: &[&str]) -> bool {
+    split_url(path).is_some_and(|(found, _)| schemes.iter().any(|scheme| found.eq_ignore_ascii_case(scheme)))
+}
+
+/// Whether `path` names one file on a web server.
+pub(super) fn is_http(path: &Path) -> bool {
+    has_scheme(path, &["http", "https"])
+}
+
+/// Whether `path` is on a web server or on the Hugging Face hub.
+pub(super) fn is_web(path: &Path) -> bool {
+    is_http(path) || has_scheme(path, &["hf"])
+}
+
+/// Without the query of a URL, which hides the extension and may hold a signature.
+pub(crate) fn shown(path: &Path) -> &Path {
+    path.to_str().filter(|_| is_http(path)).and_then(|url| url.split(['?', '#']).next()).map_or(path, Path::new)
+}
+
+/// Refuses a place that can only be read, unless a registered store serves it.
+#[cfg_attr(not(feature = "_remote"), allow(unused_variables))]
+pub(super) fn require_writable(path: &Path, stores: &Stores) -> Result<()> {
+    #[cfg(feature = "_remote")]
+    if stores.holding(path).is_some() {
+        return Ok(());
+    }
+    ensure!(!is_web(path), Io, "the web and the hub can only be read; write to a disk, and upload that");
+    Ok(())
+}
+
 /// A path that means the same from any working folder.
 pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
-    Ok(if is_s3(path) { path.into() } else { require_local(path).and_then(|()| Ok(std::path::absolute(path)?))? })
+    Ok(if is_s3(path) || is_web(path) {
+        path.into()
+    } else {
+        require_local(path).and_then(|()| Ok(std::path::absolute(path)?))?
+    })
 }
 
 /// Refuses a URL, which the operating system would take for a folder with a colon in its name.
 pub(super) fn require_local(path: &Path) -> Result<()> {
-    ensure!(!is_s3(path), Io, "this build cannot use object storage; it needs the cargo feature `s3`");
+    ensure!(
+        !is_s3(path) && !is_web(path),
+        Io,
+        "this build cannot use object storage or the web; it needs the cargo feature `s3`"
+    );
     if let Some((scheme, _)) = split_url(path) {
-        bail!(Io, "expected a local path or {S3_SCHEME}bucket/key, but this starts with {scheme}://");
+        bail!(Io, "expected a local path, {S3_SCHEME}bucket/key, https:// or hf://, but this starts with {scheme}://");
     }
-    let has_lost_a_slash = path.starts_with("s3:") && !Path::new("s3:").exists();
-    ensure!(!has_lost_a_slash, Io, "expected two slashes, as in {S3_SCHEME}bucket/key; Python's pathlib drops one");
+    let has_lost_a_slash = |scheme: &&str| path.starts_with(scheme) && !Path::new(scheme).exists();
+    if let Some(scheme) = ["s3:", "hf:", "http:", "https:"].into_iter().find(has_lost_a_slash) {
+        bail!(Io, "expected two slashes, as in {scheme}//; Python's pathlib drops one");
+    }
     Ok(())
 }
 

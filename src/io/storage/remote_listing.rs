@@ -7,13 +7,21 @@ use std::path::Path;
 use glob::{MatchOptions, Pattern};
 
 use super::input_file::InputFile;
-use super::listing::{Found, GLOB_SIGNS, Met, bad_glob, is_hidden};
-use super::manifests::{MARKER, incomplete, refuse_managed};
+use super::listing::{Found, GLOB_SIGNS, Met, Skipping, bad_glob};
+use super::location::shown;
+use super::manifests::{MARKER, incomplete};
 use super::remote::{Address, Object};
 use crate::Result;
 
 /// As on a disk, a name that exists is taken literally.
-pub(crate) fn search(given: &Path, address: Address) -> Result<Found> {
+pub(crate) fn search(given: &Path, address: Address, skipping: Skipping) -> Result<Found> {
+    if address.is_url() {
+        let is_pattern = shown(given).to_string_lossy().contains('*');
+        let advice = if is_pattern { "; a web server cannot be listed, so name each file" } else { "" };
+        let object = address.find()?.ok_or_else(|| error!(Io, "the server answered 404 Not Found{advice}"))?;
+        return Ok(Found::File(InputFile::remote(shown(given), object)));
+    }
+    let is_hidden = |name: &OsStr| skipping.hides(name);
     let object = if given.to_string_lossy().ends_with('/') { None } else { address.find()? };
     // Some stores answer for a folder as for an empty object.
     if let Some(object) = object
@@ -24,7 +32,7 @@ pub(crate) fn search(given: &Path, address: Address) -> Result<Found> {
         if is_part && folder.child(MARKER).find()?.is_some() {
             return Err(incomplete(&folder.path()));
         }
-        return Ok(Found::File(InputFile::remote(object)));
+        return Ok(Found::File(InputFile::remote(&object.address.path(), object)));
     }
     let mut root = address.clone();
     while root.key.contains(GLOB_SIGNS) && !root.is_folder()? {
@@ -46,30 +54,31 @@ pub(crate) fn search(given: &Path, address: Address) -> Result<Found> {
     let mut files = Vec::new();
     for object in objects {
         let key = &object.address.key;
-        let Some(searched) = key.strip_prefix(&prefix).and_then(|inside| beneath_match(inside, &pattern)) else {
+        let Some(searched) = key.strip_prefix(&prefix).and_then(|inside| beneath_match(inside, &pattern, skipping))
+        else {
             continue;
         };
         let names = || searched.split('/').filter(|name| !name.is_empty()).map(OsStr::new);
         let reached = names().take_while(|name| !is_hidden(name)).count();
-        names().take(reached + 1).try_for_each(refuse_managed)?;
+        names().take(reached + 1).try_for_each(|name| skipping.check(name))?;
         // Tools make an empty object to show a folder.
         let is_folder = object.len == 0 && (folders.contains(key) || Path::new(key).extension().is_none());
         if !is_folder && !names().any(is_hidden) {
             if let Some(folder) = marked.iter().find(|folder| key.starts_with(&folder.prefix())) {
                 return Err(incomplete(&folder.path()));
             }
-            files.push(Met { is_match: searched.is_empty(), file: InputFile::remote(object) });
+            files.push(Met { is_match: searched.is_empty(), file: InputFile::remote(&object.address.path(), object) });
         }
     }
     Ok(Found::Inside(root.path(), files))
 }
 
 /// What follows the start of `key` that the pattern matches: nothing if it matches the key, and all if it is empty.
-fn beneath_match<'a>(key: &'a str, pattern: &Pattern) -> Option<&'a str> {
+fn beneath_match<'a>(key: &'a str, pattern: &Pattern, skipping: Skipping) -> Option<&'a str> {
     if pattern.as_str().is_empty() {
         return Some(key);
     }
-    let has_hidden = |names: &str| names.split('/').any(|name| is_hidden(OsStr::new(name)));
+    let has_hidden = |names: &str| names.split('/').any(|name| skipping.hides(OsStr::new(name)));
     let asks_for_hidden = has_hidden(pattern.as_str());
     let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
     let is_match = |start: &str| pattern.matches_with(start, options) && (asks_for_hidden || !has_hidden(start));

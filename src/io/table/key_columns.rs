@@ -1,4 +1,4 @@
-//! Columns that Hive-style datasets keep in folder names, as in `year=2024/part-0.parquet`.
+//! Columns that come from a file's path: all of it, or Hive-style folders as in `year=2024/part-0.parquet`.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -35,6 +35,30 @@ pub(super) fn add_columns(files: &mut [TableFile], folders: &[PathBuf]) -> Resul
     Ok(())
 }
 
+/// The column that the option `filename` asks for.
+pub(super) fn name_column(option: String) -> Option<String> {
+    match option.to_ascii_lowercase().parse::<bool>() {
+        Ok(is_wanted) => is_wanted.then(|| "filename".into()),
+        Err(_) => Some(option),
+    }
+}
+
+pub(super) fn add_names(files: &mut [TableFile], column: &str, names: &[String]) -> Result<()> {
+    for (file, name) in files.iter_mut().zip(names) {
+        let in_file = file.source.schema();
+        if in_file.index_of(column).is_ok() {
+            let error = error!(Value, "it has a column {column:?} already; choose another name, as in filename=source");
+            return Err(error.in_place(file.input_file.path().display()));
+        }
+        let (field, value) = (Field::new(column, DataType::Utf8, true), StringArray::from(vec![name.as_str()]));
+        let origins =
+            (0..in_file.fields().len()).map(Origin::InFile).chain([Origin::Constant(field.into(), Arc::new(value))]);
+        file.keys.push(column.into());
+        file.source = rearranged(file.source.clone(), origins.collect());
+    }
+    Ok(())
+}
+
 pub(super) fn keys_in(folders: &Path) -> Vec<String> {
     pairs_in(folders).into_iter().map(|pair| pair.0).collect()
 }
@@ -49,13 +73,5 @@ fn pairs_in(folders: &Path) -> Vec<(String, Option<String>)> {
 
 /// Undoes percent-encoding. A `%` that starts no escape is itself.
 fn unescape(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        let escape = piece.split_at_checked(2).and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest)));
-        let (byte, rest) = escape.unwrap_or((b'%', piece));
-        bytes.push(byte);
-        bytes.extend(rest.bytes());
-    }
-    String::from_utf8(bytes).unwrap_or_else(|_| text.into())
+    percent_encoding::percent_decode_str(text).decode_utf8().map_or_else(|_| text.into(), String::from)
 }

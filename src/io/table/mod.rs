@@ -13,17 +13,21 @@ use arrow::datatypes::{Schema, SchemaRef};
 
 use super::batches::conform::{Conformer, convert_each, fields_in_form};
 use super::batches::source::{Batches, Source};
+use super::formats::whole_files;
 use super::guard::attempt;
 use super::producers::{Declared, GivenShape, Survey};
 use super::storage::input_file::InputFile;
 use super::storage::listing;
-use super::storage::listing::{Found, Listed};
+use super::storage::listing::{Found, Listed, Skipping};
+use super::storage::location::shown;
 use super::table_file::TableFile;
 use super::{Format, ReadOptions, producers};
 use crate::Result;
 use crate::options::Options;
 use crate::types::field::Form;
 use columns::{Columns, Missing};
+
+const WHOLE_FILES: &str = "whole_files";
 
 /// The names of the arrays in an `.npz` or safetensors file, for [`ReadOptions::with_member`]. Anything else has none,
 /// SciPy's `.npz`, folders and globs included.
@@ -35,7 +39,7 @@ pub fn list_members(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec
     let Some(format) = options.unread()?.value("format")?.or_else(|| Format::from_path(path)) else {
         return Ok(Vec::new());
     };
-    attempt(path, || match listing::search(path, &options.stores)? {
+    attempt(path, || match listing::search(path, &options.stores, Skipping::BesideTables)? {
         Found::File(file) => format.members(&file),
         Found::Inside(..) => Ok(Vec::new()),
     })
@@ -53,16 +57,24 @@ pub fn list_files(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<P
 /// Only a table whose columns are declared may have no files yet.
 fn list_all(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: &ReadOptions) -> Result<Vec<Listed>> {
     let (format, mut listed) = (options.unread()?.value("format")?, Vec::new());
-    for given in paths {
+    let skipping = if options.unread()?.flag(WHOLE_FILES)? { Skipping::DotFiles } else { Skipping::BesideTables };
+    for (nth, given) in paths.into_iter().enumerate() {
         let (given, may_be_empty) = (given.as_ref(), options.declared.is_some());
-        listed.extend(attempt(given, || {
-            let found = match listing::list(given, format, &options.stores) {
+        let mut found = attempt(shown(given), || {
+            let found = match listing::list(given, format, &options.stores, skipping) {
                 Err(_) if may_be_empty && listing::is_new_folder(given, &options.stores) => Vec::new(),
                 outcome => outcome?,
             };
             ensure!(may_be_empty || !found.is_empty(), Io, "found no files to read");
             Ok(found)
-        })?);
+        })?;
+        if let Some((folder, typed)) = options.as_typed.as_ref().filter(|(_, typed)| typed[nth].is_relative()) {
+            let start = Path::new(if typed[nth].starts_with(".") { "." } else { "" });
+            for listed in &mut found {
+                listed.as_typed = listed.file.path().strip_prefix(folder).ok().map(|inside| start.join(inside));
+            }
+        }
+        listed.append(&mut found);
     }
     Ok(listed)
 }
@@ -91,14 +103,29 @@ impl Table {
     /// If a path has no files, a file is damaged, or two files differ in a column's type, shape or label names.
     /// A column that some file lacks is an error only once it is read.
     pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: &ReadOptions) -> Result<Self> {
-        let (declared, listed) = (options.declared.as_ref(), list_all(paths, options)?);
+        let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
+        let (declared, listed) = (options.declared.as_ref(), list_all(&paths, options)?);
         let mut options = options.unread()?;
         let format: Option<Format> = options.value("format")?;
         let shape = GivenShape::from_options(&mut options)?;
         let missing: Missing = options.value("missing")?.unwrap_or_default();
-        let (input_files, folders): (Vec<_>, Vec<_>) =
-            listed.into_iter().map(|found| (found.file, found.folders)).unzip();
-        let sources = open_sources(&input_files, format, declared, &options)?;
+        let name_column = options.text("filename").and_then(key_columns::name_column);
+        let names = name_column.iter().flat_map(|_| &listed).map(|found| found.name().map(String::from));
+        let names = names.collect::<Result<Vec<_>>>()?;
+        let (input_files, folders, sources) = if options.flag(WHOLE_FILES)? && !listed.is_empty() {
+            let is_alone = format.is_none() && name_column.is_none();
+            ensure!(
+                is_alone,
+                Value,
+                "with {WHOLE_FILES} the files have no format, and the column path has their names"
+            );
+            let group = InputFile::group(shown(&paths[0]), listed.iter().map(|found| &found.file));
+            (vec![group], vec![PathBuf::new()], vec![options.finish().and_then(|()| whole_files::open(listed))?])
+        } else {
+            let (files, folders): (Vec<_>, _) = listed.into_iter().map(|found| (found.file, found.folders)).unzip();
+            let sources = open_sources(&files, format, declared, &options)?;
+            (files, folders, sources)
+        };
         let as_stored: Vec<_> = sources.iter().map(|source| source.schema()).collect();
         let mut files: Vec<_> = input_files
             .into_iter()
@@ -113,6 +140,7 @@ impl Table {
             })?;
         }
         key_columns::add_columns(&mut files, &folders)?;
+        name_column.iter().try_for_each(|column| key_columns::add_names(&mut files, column, &names))?;
         ensure!(declared.is_some() || !files.is_empty(), Value, "expected at least one file to read");
         let Columns { fields, gaps } = Columns::align(&mut files, declared, missing)?;
         let description = producers::common_description(&as_stored, &fields);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use arrow::datatypes::{Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
+use super::dialect::{Dialect, for_huggingface};
 use super::partitioner::Partitioner;
 use crate::Result;
 use crate::io::batches::conform::fields_in_form;
@@ -110,7 +111,12 @@ impl Arrangement {
         let mut options = self.options.unread()?;
         let _settled = COMMON.map(|name| options.text(name));
         let level = if self.format.is_text() { text_level(&mut options)? } else { None };
-        let create = |file| self.format.create(file, in_file, &mut options);
+        let is_columnar = matches!(self.format, Format::Parquet | Format::Arrow | Format::ArrowStream);
+        let dialect = if is_columnar { options.value("dialect")? } else { None };
+        let create = |file| match dialect.unwrap_or_default() {
+            Dialect::Standard => self.format.create(file, in_file, &mut options),
+            Dialect::HuggingFace => for_huggingface(&in_file, |schema| self.format.create(file, schema, &mut options)),
+        };
         let sink = match self.codec {
             Some(codec) => Compressor::around(file, codec, level, create)?,
             None => create(file)?,

@@ -1,6 +1,7 @@
 //! Output that appears whole or not at all.
 
 mod arrangement;
+mod dialect;
 mod encoder;
 mod partitioner;
 #[cfg(feature = "cluster")]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use datafusion::catalog::{CatalogProvider, CatalogProviderList, SchemaProvider, TableProvider};
+use datafusion::catalog::{CatalogProvider, CatalogProviderList, MemorySchemaProvider, SchemaProvider, TableProvider};
 use datafusion::error::Result;
 use datafusion::logical_expr::TableType;
 
@@ -17,11 +17,21 @@ use crate::sql::stores::path_of;
 pub(crate) struct Layer<T: ?Sized> {
     pub inner: Arc<T>,
     pub stores: Stores,
+    pub guests: Option<Arc<Guests>>,
+}
+
+/// Tables that lie over those of one schema, without being part of it.
+#[derive(Debug)]
+pub(crate) struct Guests {
+    pub catalog: String,
+    pub schema: String,
+    pub tables: MemorySchemaProvider,
 }
 
 impl<T: ?Sized> Layer<T> {
-    fn around<U: ?Sized>(&self, inner: Arc<U>) -> Arc<Layer<U>> {
-        Arc::new(Layer { inner, stores: self.stores.clone() })
+    fn around<U: ?Sized>(&self, inner: Arc<U>, has_guests: impl Fn(&Guests) -> bool) -> Arc<Layer<U>> {
+        let guests = self.guests.clone().filter(|guests| has_guests(guests));
+        Arc::new(Layer { inner, stores: self.stores.clone(), guests })
     }
 
     /// The table that a name stands for if it is a path or a URL.
@@ -43,7 +53,7 @@ impl CatalogProviderList for Layer<dyn CatalogProviderList> {
     }
 
     fn catalog(&self, name: &str) -> Option<Arc<dyn CatalogProvider>> {
-        Some(self.around(self.inner.catalog(name)?))
+        Some(self.around(self.inner.catalog(name)?, |guests| guests.catalog == name))
     }
 }
 
@@ -53,7 +63,7 @@ impl CatalogProvider for Layer<dyn CatalogProvider> {
     }
 
     fn schema(&self, name: &str) -> Option<Arc<dyn SchemaProvider>> {
-        Some(self.around(self.inner.schema(name)?))
+        Some(self.around(self.inner.schema(name)?, |guests| guests.schema == name))
     }
 
     fn register_schema(&self, name: &str, schema: Arc<dyn SchemaProvider>) -> Result<Option<Arc<dyn SchemaProvider>>> {
@@ -65,6 +75,15 @@ impl CatalogProvider for Layer<dyn CatalogProvider> {
     }
 }
 
+impl Layer<dyn SchemaProvider> {
+    fn holder_of(&self, name: &str) -> &dyn SchemaProvider {
+        match &self.guests {
+            Some(guests) if guests.tables.table_exist(name) => &guests.tables,
+            _ => &*self.inner,
+        }
+    }
+}
+
 #[async_trait]
 impl SchemaProvider for Layer<dyn SchemaProvider> {
     fn owner_name(&self) -> Option<&str> {
@@ -72,11 +91,14 @@ impl SchemaProvider for Layer<dyn SchemaProvider> {
     }
 
     fn table_names(&self) -> Vec<String> {
-        self.inner.table_names()
+        let mut names = self.inner.table_names();
+        let guests = self.guests.iter().flat_map(|guests| guests.tables.table_names());
+        names.extend(guests.filter(|name| !self.inner.table_exist(name)));
+        names
     }
 
     async fn table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        let table = match self.inner.table(name).await? {
+        let table = match self.holder_of(name).table(name).await? {
             None => self.files(name)?,
             registered => registered,
         };
@@ -84,18 +106,18 @@ impl SchemaProvider for Layer<dyn SchemaProvider> {
     }
 
     async fn table_type(&self, name: &str) -> Result<Option<TableType>> {
-        self.inner.table_type(name).await
+        self.holder_of(name).table_type(name).await
     }
 
     fn register_table(&self, name: String, table: Arc<dyn TableProvider>) -> Result<Option<Arc<dyn TableProvider>>> {
-        self.inner.register_table(name, table)
+        self.holder_of(&name).register_table(name, table)
     }
 
     fn deregister_table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        self.inner.deregister_table(name)
+        self.holder_of(name).deregister_table(name)
     }
 
     fn table_exist(&self, name: &str) -> bool {
-        self.inner.table_exist(name)
+        self.holder_of(name).table_exist(name)
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::tree_node::TreeNode;
 use datafusion::error::Result;
-use datafusion::logical_expr::{Expr, TableType};
+use datafusion::logical_expr::{Expr, LogicalPlan, TableType};
 
 use super::sources::{find_column, integer_argument, plan_columns, text_argument};
 use crate::TensorType;
@@ -16,6 +17,7 @@ use crate::options::Options;
 use crate::sql::exec::nearest::{Rank, Search, Side};
 use crate::sql::exec::operator::{Operator, Plan};
 use crate::sql::forward::forward;
+use crate::sql::udf::closure::Closure;
 
 const NAME: &str = "nearest";
 
@@ -114,6 +116,15 @@ fn options_of(k: Option<i64>, text: &str) -> crate::Result<NearestOptions> {
     given.finish().map(|()| options)
 }
 
+/// A registered closure is volatile only so that it is never called twice for a row.
+fn is_random(source: &Arc<dyn TableProvider>) -> bool {
+    let draws = |expr: &Expr| {
+        Ok(expr.is_volatile_node() && !matches!(expr, Expr::ScalarFunction(call) if call.func.inner().is::<Closure>()))
+    };
+    let has_draws = |node: &LogicalPlan| Ok(node.expressions().iter().any(|expr| expr.exists(draws).unwrap_or(true)));
+    source.get_logical_plan().is_some_and(|plan| plan.exists(has_draws).unwrap_or(true))
+}
+
 pub(crate) fn call(sources: &[Arc<dyn TableProvider>], args: &[Expr]) -> Result<Arc<dyn TableProvider>> {
     let columns = (text_argument(NAME, args, 1)?, text_argument(NAME, args, 3)?);
     let ([queries, corpus], (Some(query_column), Some(corpus_column)), 5..=6) = (sources, columns, args.len()) else {
@@ -122,6 +133,8 @@ pub(crate) fn call(sources: &[Arc<dyn TableProvider>], args: &[Expr]) -> Result<
     let (k, text) = (integer_argument(NAME, args, 4)?, text_argument(NAME, args, 5)?.unwrap_or_default());
     Ok(Arc::new(named(NAME, || {
         let options = options_of(k, &text)?;
+        let advice = "exclude_self needs sources that give the same rows twice; store the random rows first";
+        ensure!(options.own_rows.is_none() || !sources.iter().any(is_random), Value, "{advice}");
         let (queries, ours) = Source::new(queries.clone(), &query_column, "the queries")?;
         let (corpus, theirs) = Source::new(corpus.clone(), &corpus_column, "the corpus")?;
         options.check(&ours, &theirs).map(|_| Nearest { sources: [queries, corpus], options })

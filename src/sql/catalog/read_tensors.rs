@@ -1,4 +1,4 @@
-//! The table function `read_tensors`.
+//! The table functions `read_tensors` and `read_files`.
 
 use std::sync::Arc;
 
@@ -23,5 +23,18 @@ impl TableFunctionImpl for ReadTensors {
         let options: ReadOptions = text(2)?.unwrap_or_default().parse()?;
         let (path, options) = (path_of(&path), options.with_stores(stores_of(args.session().runtime_env())));
         file_table([path], &text(1)?.into_iter().fold(options, ReadOptions::with_member))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct ReadFiles;
+
+impl TableFunctionImpl for ReadFiles {
+    fn call_with_args(&self, args: TableFunctionArgs) -> Result<Arc<dyn TableProvider>> {
+        let Some(glob) = text_argument("read_files", args.exprs(), 0)?.filter(|_| args.exprs().len() == 1) else {
+            return plan_err!("expected read_files(glob)");
+        };
+        let options = ReadOptions::default().with_stores(stores_of(args.session().runtime_env()));
+        file_table([path_of(&glob)], &options.with("whole_files", true))
     }
 }

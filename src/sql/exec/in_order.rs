@@ -11,6 +11,8 @@ use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
 use super::operator::{Operator, Plan, Stage};
+use crate::io::batches::weight::bytes_of;
+use crate::sql::memory::COALESCED_BYTES;
 
 /// Batches that one partition may have ready before its turn.
 const READY_BATCHES: usize = 8;
@@ -52,8 +54,10 @@ fn start(input: Plan, partition: usize, context: Arc<TaskContext>) -> SendableRe
         let mut batches =
             std::pin::pin!(futures::stream::once(async { input.execute(partition, context) }).try_flatten());
         while let Some(batch) = batches.next().await {
-            let failed = batch.is_err();
-            if sender.send(batch).await.is_err() || failed {
+            // A large batch waits for the room of several.
+            let bytes = batch.as_ref().map_or(0, |batch| bytes_of(batch, 0..batch.num_rows()));
+            let (room, failed) = (bytes.div_ceil(COALESCED_BYTES).clamp(1, READY_BATCHES), batch.is_err());
+            if sender.reserve_many(room).await.map(drop).is_err() || sender.send(batch).await.is_err() || failed {
                 break;
             }
         }

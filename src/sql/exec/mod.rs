@@ -9,6 +9,7 @@ pub(crate) mod operator;
 pub(crate) mod pack;
 pub(crate) mod pairs;
 pub(crate) mod per_batch;
+pub(crate) mod portions;
 pub(crate) mod scan;
 pub(crate) mod sealed;
 pub(crate) mod shuffle;

@@ -19,6 +19,7 @@ use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 use super::operator::{Operator, Plan, Stage};
+use super::portions::Portions;
 use super::scan::{LastBatch, Scan};
 use crate::Error;
 use crate::sql::udf::aggregate::TensorAggregate;
@@ -67,7 +68,8 @@ impl Stage for NameRows {
 
 /// Puts [`NameRows`] above the highest operator that still sees the batches of a scan, if a kernel runs on the way.
 pub(crate) fn naming_rows(node: Plan) -> Result<Transformed<Plan>> {
-    let keeps_batches = |plan: &Plan| plan.is::<ProjectionExec>() || plan.is::<CooperativeExec>();
+    let keeps_batches =
+        |plan: &Plan| plan.is::<ProjectionExec>() || plan.is::<CooperativeExec>() || plan.is::<Operator<Portions>>();
     if !keeps_batches(&node) && !node.is::<FilterExec>() && !node.is::<AggregateExec>() {
         return Ok(Transformed::no(node));
     }

@@ -36,6 +36,7 @@ impl Pack {
         let options = PackOptions::new(self.length)
             .with_overlong(given.value("overlong")?.unwrap_or_default())
             .with_remainder(given.value("remainder")?.unwrap_or_default())
+            .with_strategy(given.value("strategy")?.unwrap_or_default())
             .with_whole(given.flag("whole")?)
             .with_padding(given.text("pad").map_or(Ok(Vec::new()), |text| padding(&text, &types))?);
         given.finish()?;

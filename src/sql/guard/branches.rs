@@ -25,6 +25,14 @@ pub(crate) fn branches(expr: &Expr) -> Vec<&Expr> {
     }
 }
 
+/// Those, or the items of a list.
+pub(super) fn alike_parts(expr: &Expr) -> Vec<&Expr> {
+    match expr {
+        Expr::ScalarFunction(call) if call.name() == "make_array" => call.args.iter().collect(),
+        other => branches(other),
+    }
+}
+
 fn is_list_literal(expr: &Expr) -> bool {
     matches!(expr, Expr::Literal(ScalarValue::List(_), _))
 }

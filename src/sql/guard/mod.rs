@@ -4,19 +4,20 @@ pub(crate) mod boundary;
 pub(crate) mod branches;
 mod casts;
 pub(crate) mod inherited;
+mod labels;
 mod ordering;
 pub(crate) mod parameters;
 pub(crate) mod promotion;
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Fields};
+use arrow::datatypes::{DataType, Field};
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, plan_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::expr::ScalarFunction;
-use datafusion::logical_expr::{Cast, Expr, ExprSchemable, LogicalPlan, TryCast, WriteOp, cast, lit};
+use datafusion::logical_expr::{Cast, Expr, ExprSchemable, LogicalPlan, TryCast, cast, lit};
 use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerRule};
 
 use super::rewriting::{is_prepare, rewrite_exprs};
@@ -26,6 +27,7 @@ use super::udf::witness::check_witness;
 use crate::types::tag;
 use crate::{Layout, label_names};
 use casts::{check_cast, replace_cast};
+use labels::{check_inside, check_labels, check_member_labels};
 use parameters::{check_parameter, mark_parameter};
 
 /// It runs after type coercion, and again as the first optimizer rule, since PREPARE optimizes without analysing.
@@ -64,20 +66,6 @@ fn guard_node(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     if matches!(node, LogicalPlan::TableScan(_)) { Ok(Transformed::no(node)) } else { rewrite_exprs(node, guard_expr) }
 }
 
-fn check_labels(node: &LogicalPlan) -> Result<()> {
-    match node {
-        LogicalPlan::Union(union) => {
-            check_label_names(&union.inputs.iter().map(|input| input.schema().fields()).collect::<Vec<_>>())?;
-            union.inputs.iter().try_for_each(|input| check_lost_names(union.schema.fields(), input))
-        }
-        LogicalPlan::Dml(insert) if matches!(insert.op, WriteOp::Insert(_)) => {
-            check_label_names(&[insert.target.schema().fields(), insert.input.schema().fields()])?;
-            check_lost_names(insert.target.schema().fields(), &insert.input)
-        }
-        _ => Ok(()),
-    }
-}
-
 /// An expression with its calls settled and its casts checked.
 pub(crate) fn guarded(expr: Expr, schema: &DFSchema) -> Result<Expr> {
     expr.transform_up(|expr| guard_expr(expr, schema)).data()
@@ -100,6 +88,7 @@ fn guard_expr(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     ordering::refuse(&expr, schema)?;
     let replacement = match &expr {
         Expr::Cast(Cast { expr: source, field }) | Expr::TryCast(TryCast { expr: source, field }) => {
+            source.get_type(schema).map_or(Ok(()), |from| check_inside(&[&from, field.data_type()]))?;
             match source.get_type(schema) {
                 Ok(from) => replace_cast(source, &from, field.data_type(), matches!(expr, Expr::TryCast(_)))?
                     // Typing it now reports a mismatch even if the optimizer goes on to drop the cast.
@@ -110,6 +99,7 @@ fn guard_expr(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
             }
         }
         Expr::ScalarFunction(function) if function.name() == "array_concat" => unify_lists(function, &expr, schema)?,
+        Expr::ScalarFunction(function) if function.name() == "make_array" => unify_items(function, schema)?,
         Expr::ScalarFunction(function) => settle(function, schema)?,
         Expr::WindowFunction(window) => {
             // DataFusion casts this default itself, out of sight.
@@ -126,6 +116,7 @@ fn guard_expr(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
 /// What can be seen only before type coercion, which takes the axes of tensors in a list for more levels of that list.
 pub(super) fn before_coercion(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     ordering::refuse(&expr, schema)?;
+    check_member_labels(&expr, schema)?;
     let holds_fixed = |list: &Expr| list.get_type(schema).is_ok_and(|lists| has_fixed_inside(&lists));
     if let Expr::ScalarFunction(call) = &expr
         && call.name() == "array_concat"
@@ -153,6 +144,21 @@ fn unify_lists(function: &ScalarFunction, call: &Expr, schema: &DFSchema) -> Res
     Ok(Some(function.func.call(unified.collect::<Result<_>>()?)))
 }
 
+/// It does the same with items that differ only in the metadata or the nullability of their members.
+fn unify_items(function: &ScalarFunction, schema: &DFSchema) -> Result<Option<Expr>> {
+    let Ok(types) = function.args.iter().map(|item| item.get_type(schema)).collect::<Result<Vec<_>>>() else {
+        return Ok(None);
+    };
+    let mut common = Field::new("", DataType::Null, true);
+    let merges =
+        types.iter().all(|own| own.is_nested() && common.try_merge(&Field::new("", own.clone(), true)).is_ok());
+    if !merges || types.iter().all(|own| *own == types[0]) {
+        return Ok(None);
+    }
+    let unified = function.args.iter().map(|item| guarded(cast(item.clone(), common.data_type().clone()), schema));
+    Ok(Some(function.func.call(unified.collect::<Result<_>>()?)))
+}
+
 /// Fixes which arguments are bare literals, and copies label names out of metadata that later steps may drop.
 fn settle(function: &ScalarFunction, schema: &DFSchema) -> Result<Option<Expr>> {
     let Some(ours) = function.func.inner().downcast_ref::<TensorFunction>().filter(|ours| ours.bare.is_none()) else {
@@ -165,35 +171,4 @@ fn settle(function: &ScalarFunction, schema: &DFSchema) -> Result<Option<Expr>> 
     }
     let bare = arguments.iter().map(|argument| matches!(argument, Expr::Literal(..))).collect();
     Ok(Some(Expr::ScalarFunction(ScalarFunction::new_udf(Arc::new(ours.settled(bare).into()), arguments))))
-}
-
-/// Refuses to give a target's label names to numbers that were computed from labels of other names.
-fn check_lost_names(target: &Fields, input: &LogicalPlan) -> Result<()> {
-    let LogicalPlan::Projection(projection) = input else { return Ok(()) };
-    for (position, (field, expr)) in target.iter().zip(&projection.expr).enumerate() {
-        if label_names(field)?.is_none() || label_names(projection.schema.field(position))?.is_some() {
-            continue;
-        }
-        for column in expr.column_refs() {
-            let (schema, source) = (projection.input.schema(), &projection.input);
-            let at = schema.index_of_column(column)?;
-            check_label_names(&[&Fields::from([field.clone()]), &Fields::from([schema.fields()[at].clone()])])?;
-            let unlabelled = Arc::new(field.as_ref().clone().with_metadata(Default::default()));
-            let only_there = (0..=at).map(|other| if other == at { field.clone() } else { unlabelled.clone() });
-            check_lost_names(&only_there.collect(), source)?;
-        }
-    }
-    Ok(())
-}
-
-/// Columns go by position.
-fn check_label_names(tables: &[&Fields]) -> Result<()> {
-    for (position, column) in tables[0].iter().enumerate() {
-        let each = tables.iter().filter_map(|fields| fields.get(position)).map(|field| label_names(field));
-        let named: Vec<_> = each.collect::<crate::Result<Vec<_>>>()?.into_iter().flatten().collect();
-        if let Some(other) = named.iter().find(|names| **names != named[0]) {
-            return plan_err!("the label names of column {:?} differ: {:?} and {other:?}", column.name(), named[0]);
-        }
-    }
-    Ok(())
 }

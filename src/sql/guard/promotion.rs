@@ -7,7 +7,7 @@ use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, Projection, Union, Values, Volatility, cast};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 
-use super::branches::{adopt_literals, branches};
+use super::branches::{adopt_literals, alike_parts};
 use crate::sql::rewriting::rewrite_exprs;
 use crate::sql::tags::declared;
 use crate::sql::udf::scalar::TensorFunction;
@@ -91,10 +91,7 @@ fn promote_values(Values { schema, mut values }: Values) -> Result<Transformed<L
 }
 
 fn promote_branches(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
-    let parts = match &expr {
-        Expr::ScalarFunction(call) if call.name() == "make_array" => call.args.iter().collect(),
-        other => branches(other),
-    };
+    let parts = alike_parts(&expr);
     // A list literal keeps following the tensor beside it.
     let is_typed = |part: &&&Expr| !matches!(part, Expr::Cast(cast) if matches!(*cast.expr, Expr::Literal(ScalarValue::List(_), _)));
     let Some(dtype) = common_dtype(parts.iter().filter(is_typed).filter_map(|part| tensor_type(part, schema))) else {

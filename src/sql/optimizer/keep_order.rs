@@ -22,6 +22,7 @@ use crate::sql::exec::in_order::InOrder;
 use crate::sql::exec::name_rows::NameRows;
 use crate::sql::exec::operator::{Operator, Plan, with_input, with_inputs};
 use crate::sql::exec::per_batch::PerBatch;
+use crate::sql::exec::portions::Portions;
 use crate::sql::exec::scan::Scan;
 use crate::sql::exec::sealed::Sealed;
 use crate::sql::udf::aggregate::TensorAggregate;
@@ -122,5 +123,6 @@ pub(crate) fn is_row_by_row(plan: &Plan) -> bool {
         || plan.is::<ScalarSubqueryExec>()
         || plan.is::<Operator<PerBatch>>()
         || plan.is::<Operator<NameRows>>()
+        || plan.is::<Operator<Portions>>()
         || plan.is::<Operator<crate::sql::exec::shuffle::ShuffleInside>>()
 }

@@ -27,6 +27,18 @@ fn from_bytes(bytes: Expr, field: &FieldRef) -> Result<Expr> {
     Ok(Key::FromBytes.udf().call(vec![bytes, Expr::Literal(ScalarValue::try_from(field.data_type())?, metadata)]))
 }
 
+/// `DISTINCT ON` sorts each group by its own key first, which changes nothing.
+fn drop_sorts_by_keys(expr: &mut Expr, keys: &[Expr], schema: &DFSchema) {
+    let is_wide = |key: &Expr| keys.contains(key) && key.get_type(schema).is_ok_and(|found| is_wide_key(&found));
+    match expr {
+        Expr::Alias(alias) => drop_sorts_by_keys(&mut alias.expr, keys, schema),
+        Expr::AggregateFunction(call) if call.func.name() == "first_value" => {
+            call.params.order_by.retain(|sort| !is_wide(&sort.expr));
+        }
+        _ => {}
+    }
+}
+
 /// Wraps each wide key of `node` in [`to_bytes`], and leaves its schema stale.
 fn wrap_keys(node: &mut LogicalPlan) -> Result<Vec<Expr>> {
     let mut wrapped = Vec::new();
@@ -54,6 +66,7 @@ fn wrap_keys(node: &mut LogicalPlan) -> Result<Vec<Expr>> {
         LogicalPlan::Window(window) => in_calls(&mut window.window_expr, window.input.schema()),
         LogicalPlan::Aggregate(aggregate) => {
             let schema = aggregate.input.schema();
+            aggregate.aggr_expr.iter_mut().for_each(|call| drop_sorts_by_keys(call, &aggregate.group_expr, schema));
             in_calls(&mut aggregate.aggr_expr, schema);
             for key in &mut aggregate.group_expr {
                 if !matches!(key, Expr::GroupingSet(_)) {

@@ -27,6 +27,7 @@ use crate::sql::exec::name_rows::naming_rows;
 use crate::sql::exec::operator::{Operator, Plan, with_input};
 use crate::sql::exec::pairs::scoring_pairs;
 use crate::sql::exec::per_batch::PerBatch;
+use crate::sql::exec::portions::in_portions;
 use crate::sql::exec::stopping::stoppable;
 use crate::sql::exec::windows::by_partitions;
 use crate::sql::forward::forward;
@@ -156,7 +157,8 @@ impl WideRowPlanner {
         state.config_mut().options_mut().optimizer.repartition_file_scans &= reorders && !joins_in_row_order(plan)?;
         let physical = self.0.create_physical_plan(plan, &state).await?.transform_up(guard_join).data()?;
         let progress = state.config().get_extension().unwrap_or_default();
-        let physical = physical.transform_up(in_one_step)?.data.transform_down(naming_rows)?.data;
+        let physical = physical.transform_up(|node| in_one_step(node)?.transform_data(in_portions))?.data;
+        let physical = physical.transform_down(naming_rows)?.data;
         let physical = physical.transform_up(shorten_labels)?.data;
         let physical = physical.transform_up(|node| by_frames(node)?.transform_data(by_partitions))?.data;
         let physical = physical.transform_up(|node| stoppable(node, &progress)).data()?;

@@ -1,5 +1,6 @@
 //! Operators, subscripts and list literals in SQL text.
 
+pub(super) mod binding;
 mod chains;
 pub(crate) mod depth;
 mod named_arguments;

@@ -21,13 +21,17 @@ use crate::{Error, Result};
 /// Reads each `FROM t`, which DataFusion plans with no columns, as `SELECT * FROM t`, prepares joins by name, and puts
 /// named arguments in their places.
 pub(crate) fn reword(statement: &mut Statement, state: &SessionState) -> Result<()> {
-    let mut rewording = Rewording { state, scopes: Vec::new() };
+    visit(statement, &mut Rewording { state, scopes: Vec::new() })
+}
+
+/// Shows a visitor the parts of a statement that can hold expressions.
+pub(super) fn visit(statement: &mut Statement, visitor: &mut impl VisitorMut<Break = Error>) -> Result<()> {
     let outcome = match statement {
-        Statement::Statement(inner) => VisitMut::visit(&mut **inner, &mut rewording),
+        Statement::Statement(inner) => VisitMut::visit(&mut **inner, visitor),
         Statement::CopyTo(CopyToStatement { source: CopyToSource::Query(query), .. }) => {
-            VisitMut::visit(&mut **query, &mut rewording)
+            VisitMut::visit(&mut **query, visitor)
         }
-        Statement::Explain(explain) => return reword(&mut explain.statement, state),
+        Statement::Explain(explain) => return visit(&mut explain.statement, visitor),
         _ => return Ok(()),
     };
     outcome.break_value().map_or(Ok(()), Err)

@@ -14,9 +14,10 @@ use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, lit};
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 
-use datafusion::sql::sqlparser::ast::{self, FunctionArg, FunctionArgExpr, TableFactor};
+use datafusion::sql::sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArguments, TableFactor};
 
 use super::relations::table_named;
+use crate::functions::{self, FunctionSpec};
 use crate::sql::catalog::sources::SOURCE_BY_NAME;
 use crate::sql::catalog::{nearest, packed, shuffled};
 
@@ -54,6 +55,21 @@ pub(super) fn plan_call(
                 let derived =
                     TableFactor::Derived { lateral: false, subquery: query.clone(), alias: None, sample: None };
                 as_table(function, context.plan(derived)?)?
+            }
+            ast::Expr::Function(ast::Function { name, args: FunctionArguments::List(list), .. })
+                if functions::find(&name.to_string().to_ascii_lowercase()).is_some_and(FunctionSpec::gives_a_table) =>
+            {
+                let (name, args) = (name.clone(), list.args.clone());
+                as_table(
+                    function,
+                    context.plan(TableFactor::Function {
+                        lateral: false,
+                        name,
+                        args,
+                        with_ordinality: false,
+                        alias: None,
+                    })?,
+                )?
             }
             ast::Expr::Identifier(name) => by_name(function, &context.normalize_ident(name.clone()), context)?,
             ast::Expr::CompoundIdentifier(_) => by_name(function, &argument.to_string(), context)?,

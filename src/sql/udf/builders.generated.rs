@@ -88,8 +88,8 @@ builders! {
     tensor_expand_dims;
     /// `tensor_take(t, indices [, axis])`: The given positions along an axis, like `numpy.take`.
     tensor_take;
-    /// `tensor_crop(t, corner, size [, ...])`: A window of a fixed size on the leading axes. Write `(t, y, x, height,
-    /// width)` or `(t, [y, x], [height, width])`.
+    /// `tensor_crop(t, corner, size [, ...])`: A window on the leading axes. Write `(t, y, x, height, width)` or `(t,
+    /// [y, x], [height, width])`.
     tensor_crop;
     /// `tensor_pad(t, widths [, mode [, value]])`: Adds a border, like `numpy.pad`.
     tensor_pad;
@@ -116,12 +116,31 @@ builders! {
     tensor_bounding_shape;
     /// `tensor_merge_dims(t, axis...)`: Joins a run of axes into one.
     tensor_merge_dims;
+    /// `tensor_decode_image(bytes [, mode [, options]])`: A JPEG, PNG, WebP or GIF as `uint8` [height, width,
+    /// channels], turned as its EXIF says.
+    tensor_decode_image;
+    /// `tensor_encode_image(t, format [, options])`: The bytes of a file that holds a `uint8` image.
+    tensor_encode_image;
+    /// `tensor_image_shape(bytes [, options])`: The height and width that decoding would give, and the stored channels,
+    /// from the header alone.
+    tensor_image_shape;
+    /// `tensor_resize(t, height, width [, method])`: Resizes `uint8` or float images as Pillow does, with antialiasing.
+    /// `nearest` takes any masks.
+    tensor_resize;
+    /// `tensor_resize_shorter(t, size [, method])`: Resizes the shorter side, and the longer in proportion, rounded
+    /// down.
+    tensor_resize_shorter;
+    /// `tensor_center_crop(t, height, width)`: The window in the middle, placed as torchvision places it. A smaller
+    /// image is an error.
+    tensor_center_crop;
     /// `tensor_from_text(text)`: The code points of each text.
     tensor_from_text;
     /// `tensor_to_text(t)`: The text that the code points on the last axis spell.
     tensor_to_text;
     /// `tensor_tokenize(text, tokenizer [, options])`: Token numbers. The tokenizer is loaded once per query.
     tensor_tokenize;
+    /// `tensor_detokenize(t, tokenizer [, options])`: The text that token numbers spell.
+    tensor_detokenize;
     /// `label_name(id [, names])`: The name of a class number. By default the names come from the column's metadata.
     label_name;
     /// `label_id(name, names)`: The number of a class name. The result carries the names in its metadata.

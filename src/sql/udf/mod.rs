@@ -1,10 +1,13 @@
 //! The function table and our internal functions, as DataFusion calls them.
 
 pub(crate) mod aggregate;
+pub(crate) mod closure;
+pub(crate) mod constant;
 pub(crate) mod convert;
 mod described;
 pub mod expr_fn;
 pub(crate) mod foreign;
+mod fusion;
 pub(crate) mod keys;
 pub(crate) mod scalar;
 pub(crate) mod to_form;

@@ -7,8 +7,9 @@ use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::{ScalarValue, internal_err};
 use datafusion::error::Result;
+use datafusion::logical_expr::simplify::{ExprSimplifyResult, SimplifyContext};
 use datafusion::logical_expr::{
-    ColumnarValue, Documentation, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
+    ColumnarValue, Documentation, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
 };
 
 use super::described::Described;
@@ -147,6 +148,11 @@ impl ScalarUDFImpl for TensorFunction {
         let arguments = given.map(|(position, (field, literal))| argument(field, *literal, self.is_bare(position)));
         let field = self.bind(&arguments.collect::<Result<Vec<_>>>()?)?.field;
         Ok(Arc::new(if self.bare.is_none() { with_witness(field, args.arg_fields) } else { field }))
+    }
+
+    fn simplify(&self, arguments: Vec<Expr>, _: &SimplifyContext) -> Result<ExprSimplifyResult> {
+        let fused = super::fusion::fused(self.name(), &arguments);
+        Ok(fused.map_or(ExprSimplifyResult::Original(arguments), ExprSimplifyResult::Simplified))
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {

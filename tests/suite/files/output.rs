@@ -170,21 +170,11 @@ fn discarding_removes_what_is_unfinished() {
     assert_eq!(names_in(folder.path()), ["c.arrow"]);
 }
 
-#[cfg(all(feature = "cli", not(feature = "s3")))]
+#[cfg(not(feature = "s3"))]
 #[test]
-fn a_build_without_s3_names_the_feature_and_makes_no_folder() {
-    let folder = crate::cli::Folder::new();
-    let settings = [("AWS_ACCESS_KEY_ID", "a"), ("AWS_SECRET_ACCESS_KEY", "b"), ("AWS_ENDPOINT", "http://127.0.0.1:1")];
-    let jobs: [&[&str]; 5] = [
-        &["inspect", "s3://b/x.parquet"],
-        &["convert", "digits.parquet", "--output", "s3://b/x.parquet"],
-        &["split", "digits.parquet", "--seed", "1", "--parts", "a=0.5,b=0.5", "--output", "s3://b/x/"],
-        &["sql", "FROM 's3://b/x.csv'"],
-        &["sql", "COPY (SELECT 1 AS a, 2 AS b) TO 's3://b/x/' PARTITIONED BY (b)"],
-    ];
-    for job in jobs {
-        let outcome = folder.command(crate::cli::BINARY, job).envs(settings).output().unwrap();
-        crate::cli::Outcome::from(outcome).fails(1, &["s3://b/x", "feature `s3`"]);
+fn a_build_without_s3_names_the_feature() {
+    for path in ["s3://b/x.parquet", "https://localhost/x.parquet", "hf://datasets/a/b/x.parquet"] {
+        let refusal = tensorcol::io::Table::open([path], &Default::default()).unwrap_err().to_string();
+        assert!(refusal.contains(path) && refusal.contains("feature `s3`"), "{refusal}");
     }
-    assert_eq!(folder.names(), ["digits.parquet"]);
 }

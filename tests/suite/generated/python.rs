@@ -66,6 +66,7 @@ fn plumbing(params: &[Param]) -> (Vec<String>, Vec<String>) {
             }
             (ParamKind::Options(_), _) => {
                 if params[nth - 1].kind != ParamKind::Axes {
+                    passed.extend(literals.drain(..).map(|value| format!("literal({value})")));
                     declared.push("*options: str".into());
                     passed.push(format!("*axes_and_options(options, None{keywords})"));
                 }
@@ -90,6 +91,7 @@ fn plumbing(params: &[Param]) -> (Vec<String>, Vec<String>) {
                 match (kind.is_constant(), param.arity) {
                     (true, Arity::One) => passed.push(format!("literal({value})")),
                     (true, _) => literals.push(value),
+                    (false, Arity::One) if kind == ParamKind::Column => passed.push(format!("any_rows({name})")),
                     (false, Arity::One) => {
                         passed.push(format!("{}({name})", if nth == 0 { "rows" } else { "constant" }))
                     }
@@ -138,7 +140,7 @@ Axis 0 is the first axis inside a row. Several names hide builtins here, as they
 from typing import Any
 
 from ._column import Column
-from ._operands import aligned, axes_and_options, constant, literal, literals, named_dtype, one_axis, rows
+from ._operands import aligned, any_rows, axes_and_options, constant, literal, literals, named_dtype, one_axis, rows
 from ._table import Axes, Sizes, run, sizes_of
 {wrappers}"#
     );

@@ -13,7 +13,7 @@ use super::{Session, cells};
 fn every_example_gives_its_stated_result() {
     let session = Session::new(1);
     let has_tokenizer = std::env::var_os("TENSORCOL_TEST_TOKENIZER").is_some() && cfg!(feature = "tokenizers");
-    for spec in functions::all().filter(|spec| has_tokenizer || spec.name() != "tensor_tokenize") {
+    for spec in functions::all().filter(|spec| has_tokenizer || !spec.name().ends_with("tokenize")) {
         assert!(spec.example().contains(&format!("{}(", spec.name())), "{}", spec.name());
         assert_eq!(session.column(&spec.example()), [spec.example_result()], "{}", spec.example());
     }
@@ -52,7 +52,7 @@ fn odd_arguments_are_refused_cleanly() {
         for count in [0, 1, 1, 2, 2, 2, 3, 3, 4] {
             let arguments: Vec<_> = (0..count).map(|_| values[random.next_u32() as usize % values.len()]).collect();
             let query = format!("SELECT {}({}) FROM odd", spec.name(), arguments.join(", "));
-            if spec.name() == "tensor_tokenize" && arguments.get(1) == Some(&"'x'") {
+            if spec.name().ends_with("tokenize") && arguments.get(1) == Some(&"'x'") {
                 // That would be the name of a model to fetch.
                 continue;
             }

@@ -222,6 +222,16 @@ impl Source for ParquetFile {
             .div_ceil(self.row_count().max(1))
     }
 
+    fn find_pages(&self, bytes: usize) -> Result<()> {
+        let (input, columns) = (self.input()?, Vec::from_iter(0..self.0.columns.len()));
+        for group in (0..self.metadata().num_row_groups()).filter(|&group| self.group_bytes(group, &columns) > bytes) {
+            for id in self.leaves_of(&columns) {
+                self.chunk(&input, group, id).directory().map_err(|error| error.in_column(self.column_name(id.0)))?;
+            }
+        }
+        Ok(())
+    }
+
     fn split(&self, columns: &[usize], bytes: usize) -> Result<Option<Vec<Range<usize>>>> {
         let (input, mut ends, mut gathered) = (self.input()?, vec![0], 0);
         for group in 0..self.metadata().num_row_groups() {

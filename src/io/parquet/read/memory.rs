@@ -63,6 +63,13 @@ impl Block {
         Self::aligned_at(0, len)
     }
 
+    /// An empty block that can grow by `len` bytes in place.
+    pub(super) fn with_room(len: usize) -> Self {
+        let mut block = Self::new(len);
+        block.used.end = block.used.start;
+        block
+    }
+
     /// A block whose end is aligned. Plain values end a page, so they are then aligned too.
     pub(super) fn for_page(len: usize) -> Self {
         Self::aligned_at(len, len)

@@ -27,6 +27,9 @@ use crate::{Error, Result};
 /// A read costs about as much as copying this many bytes more.
 const BYTES_PER_READ: usize = 4096;
 
+/// The most room that a take makes on the word of a footer.
+const MOST_TRUSTED_BYTES: usize = 64 << 20;
+
 /// Some rows of one column in one row group, from the `parquet` crate.
 struct StockColumn {
     reader: ParquetRecordBatchReader,
@@ -229,6 +232,11 @@ fn take_fast(
 ) -> Result<ArrayRef> {
     let mut outs: Vec<_> = leaves.iter().map(Assembler::new).collect();
     for (at, (leaf, out)) in leaves.iter().zip(&mut outs).enumerate() {
+        let shares = groups.iter().map(|(group, ranges)| {
+            let row_bytes = file.chunk_bytes(*group, (column, at)).div_ceil(file.group_rows(*group).len());
+            row_bytes.saturating_mul(ranges.iter().map(Range::len).sum())
+        });
+        out.values.expected_bytes = shares.fold(0, usize::saturating_add).min(MOST_TRUSTED_BYTES);
         for (group, ranges) in groups {
             let chunk = file.chunk(input, *group, (column, at));
             let is_dense = ranges.len() * BYTES_PER_READ > file.chunk_bytes(*group, (column, at));

@@ -21,15 +21,20 @@ pub(super) struct ValueBuilder {
     /// All values so far, while they are one stretch of one page. `owned` is empty until then.
     shared: Option<Bytes>,
     owned: Block,
+    /// The bytes to make room for at once, if any must be copied.
+    pub(super) expected_bytes: usize,
 }
 
 impl ValueBuilder {
     pub(super) fn new(width: usize) -> Self {
-        Self { width, shared: None, owned: Block::default() }
+        Self { width, shared: None, owned: Block::default(), expected_bytes: 0 }
     }
 
     fn grow(&mut self, count: usize) -> Result<&mut [u8]> {
         check_expansion(self.owned.len() / self.width + count, self.width)?;
+        if self.owned.is_empty() && self.expected_bytes > 0 {
+            self.owned = Block::with_room(std::mem::take(&mut self.expected_bytes));
+        }
         let earlier = self.shared.take().unwrap_or_default();
         let (front, rest) = self.owned.grow(earlier.len() + count * self.width).split_at_mut(earlier.len());
         front.copy_from_slice(&earlier);

@@ -6,14 +6,19 @@ use std::io::{self, Read, Seek};
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use object_store::path::Path as Key;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, WriteMultipart};
 
 use super::runtime::{Process, Task};
 #[cfg(feature = "s3")]
 use super::s3::Client;
-use super::{UPLOAD_PART_BYTES, parse_key};
 use crate::io::storage::location::CHANGED;
 use crate::{Error, Result};
+
+pub(crate) const UPLOAD_PART_BYTES: usize = 8 << 20;
+
+/// S3's limit for one upload.
+pub(super) const MAX_UPLOAD_PARTS: usize = 10_000;
 
 const COPIES_AT_ONCE: usize = 32;
 const UPLOAD_PARTS_AT_ONCE: usize = 4;
@@ -51,6 +56,9 @@ impl Bucket {
         match failure {
             object_store::Error::NotFound { .. } => error!(Io, "there is no such object"),
             object_store::Error::Precondition { .. } => error!(Io, "{CHANGED}"),
+            object_store::Error::Generic { source, .. } if let Some(ours) = source.downcast_ref::<Error>() => {
+                ours.clone()
+            }
             other => error!(Io, "{other}"),
         }
     }
@@ -105,7 +113,7 @@ impl Bucket {
     pub(crate) fn put_file(self: &Arc<Self>, key: &str, file: Arc<File>) -> Result<()> {
         let (key, length) = (parse_key(key)?, file.metadata()?.len() as usize);
         (&*file).rewind()?;
-        let part_bytes = UPLOAD_PART_BYTES.max(length.div_ceil(super::MAX_UPLOAD_PARTS));
+        let part_bytes = UPLOAD_PART_BYTES.max(length.div_ceil(MAX_UPLOAD_PARTS));
         let next_part = move || {
             let mut bytes = Vec::with_capacity(part_bytes.min(length));
             let unreadable =
@@ -171,4 +179,9 @@ impl fmt::Debug for Bucket {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Bucket")
     }
+}
+
+/// Nothing is escaped or unescaped.
+pub(super) fn parse_key(key: &str) -> Result<Key> {
+    Key::parse(key).map_err(|_| error!(Value, "a key cannot hold //, a control character, or a folder named . or .."))
 }

@@ -67,6 +67,11 @@ impl Download {
         *state = State { requests, waiting: waiting.into(), unplanned, ..State::default() };
     }
 
+    /// Makes the first requests of the plan, before anything is read.
+    pub(crate) fn start(&self) {
+        self.fetch_ahead(&mut lock(&self.state));
+    }
+
     pub(crate) fn reach(&self, step: usize) {
         lock(&self.state).release(|request| request.steps.end <= step);
     }

@@ -7,6 +7,8 @@ mod runtime;
 mod s3;
 #[cfg(feature = "s3")]
 pub(crate) mod upload;
+#[cfg(feature = "s3")]
+mod web;
 
 use std::io::{self, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -19,13 +21,9 @@ use serde::{Deserialize, Serialize};
 
 use super::location::{Stores, is_s3, split_url};
 use crate::Result;
-pub(crate) use bucket::Bucket;
+use bucket::parse_key;
+pub(crate) use bucket::{Bucket, UPLOAD_PART_BYTES};
 pub(crate) use download::Download;
-
-pub(crate) const UPLOAD_PART_BYTES: usize = 8 << 20;
-
-/// S3's limit for one upload.
-const MAX_UPLOAD_PARTS: usize = 10_000;
 
 /// A bucket, and a key or a folder in it. The key is plain text, without a slash at either end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,9 +36,17 @@ pub(crate) struct Address {
 }
 
 impl Address {
-    /// Where `path` lies, if that is a registered store or else S3.
+    /// Where `path` lies, if that is a registered store or else S3, the web or the hub.
     pub(crate) fn of(path: &Path, stores: &Stores) -> Result<Option<Self>> {
         let registered = stores.holding(path).map(Bucket::registered).transpose()?;
+        #[cfg(feature = "s3")]
+        if let Some((scheme, rest)) = split_url(path).filter(|_| registered.is_none() && super::location::is_web(path))
+        {
+            let scheme = scheme.to_ascii_lowercase();
+            let (store, bucket, key) = web::locate(&scheme, rest)?;
+            let registered = Some(Bucket::registered(store)?);
+            return Ok(Some(Self { scheme, bucket, key: parse_key(key)?.into(), registered }));
+        }
         if registered.is_none() && !(cfg!(feature = "s3") && is_s3(path)) {
             return Ok(None);
         }
@@ -59,6 +65,11 @@ impl Address {
             key: parse_key(key)?.into(),
             registered,
         }))
+    }
+
+    /// Whether it is one file on a web server, which has no folders.
+    pub(crate) fn is_url(&self) -> bool {
+        self.bucket.is_empty()
     }
 
     pub(crate) fn path(&self) -> PathBuf {
@@ -125,11 +136,6 @@ impl Address {
         let address = self.with_key(found.location.into());
         Object { address, len: found.size, tag: found.e_tag, modified: found.last_modified.into() }
     }
-}
-
-/// Nothing is escaped or unescaped.
-fn parse_key(key: &str) -> Result<Key> {
-    Key::parse(key).map_err(|_| error!(Value, "a key cannot hold //, a control character, or a folder named . or .."))
 }
 
 /// One version of an object.

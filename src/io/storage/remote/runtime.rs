@@ -19,6 +19,8 @@ pub(super) struct Process {
     pub runtime: Runtime,
     #[cfg(feature = "s3")]
     pub clients: Mutex<Vec<Arc<super::s3::Client>>>,
+    #[cfg(feature = "s3")]
+    pub web_connections: OnceLock<Result<reqwest::Client>>,
     child: OnceLock<Box<Process>>,
 }
 
@@ -40,6 +42,8 @@ impl Process {
                         runtime,
                         #[cfg(feature = "s3")]
                         clients: Mutex::default(),
+                        #[cfg(feature = "s3")]
+                        web_connections: OnceLock::new(),
                         child: OnceLock::new(),
                     };
                     if let Err(spare) = slot.set(Box::new(process)) {

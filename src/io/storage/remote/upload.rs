@@ -8,9 +8,10 @@ use std::time::Duration;
 use object_store::multipart::{MultipartStore, PartId};
 use tokio::sync::RwLock;
 
+use super::bucket::MAX_UPLOAD_PARTS;
 use super::runtime::Task;
 use super::s3::Client;
-use super::{Bucket, Key, MAX_UPLOAD_PARTS, parse_key, seek_target};
+use super::{Bucket, Key, parse_key, seek_target};
 use crate::Result;
 use crate::io::storage::unfinished::{Undo, Unfinished, lock};
 

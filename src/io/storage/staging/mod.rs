@@ -82,6 +82,7 @@ impl Area {
     #[cfg_attr(not(feature = "_remote"), allow(unused_variables))]
     fn create(target: &Path, kind: Kind, stores: &Stores) -> Result<Self> {
         let name = format!("{HIDDEN_PREFIX}{}.tmp", unique_name());
+        super::location::require_writable(target, stores)?;
         #[cfg(feature = "_remote")]
         if let Some(address) = super::remote::Address::of(target, stores)? {
             return remote::Area::create(address, &name, kind).map(Self::Remote);

@@ -20,6 +20,10 @@ impl LastBatch {
     pub(crate) fn rows(&self) -> Option<Range<usize>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
+
+    pub(crate) fn set(&self, rows: Option<Range<usize>>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = rows;
+    }
 }
 
 /// Reads on the thread that asks, so that a batch is still in cache for the operators above.
@@ -64,7 +68,7 @@ impl Reader {
         self.rest = (rows < whole.num_rows()).then(|| whole.slice(rows, whole.num_rows() - rows));
         let batch = if self.rest.is_some() { whole.slice(0, rows) } else { whole };
         if let Some(last) = &self.last {
-            *last.0.lock().unwrap_or_else(PoisonError::into_inner) = self.next_row.map(|first| first..first + rows);
+            last.set(self.next_row.map(|first| first..first + rows));
         }
         self.next_row = self.next_row.map(|first| first + rows);
         self.progress.iter().for_each(|progress| progress.advance(rows));
