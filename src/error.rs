@@ -127,7 +127,7 @@ impl Error {
         Some(restated.map_row(|row| rows.start + row))
     }
 
-    #[cfg(feature = "cluster")]
+    #[cfg(any(feature = "cluster", feature = "images"))]
     pub(crate) fn with_remark(mut self, remark: impl Display) -> Self {
         self.0.message = format!("{} ({remark})", self.0.message);
         self

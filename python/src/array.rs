@@ -6,7 +6,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyTuple};
 use pyo3_arrow::ffi::{to_array_pycapsules, to_schema_pycapsule};
 use pyo3_arrow::{PyArray, PyChunkedArray};
-use tensorcol::arrow::array::{Array as _, ArrayRef, AsArray, RecordBatch, StructArray, new_empty_array};
+use tensorcol::arrow::array::{
+    Array as _, ArrayRef, AsArray, MutableArrayData, RecordBatch, StructArray, make_array, new_empty_array,
+};
 use tensorcol::arrow::compute::concat;
 use tensorcol::arrow::datatypes::{Field, FieldRef};
 use tensorcol::{DType, ErrorKind, Layout, TensorArray, TensorType, compute, label_names, with_label_names};
@@ -114,6 +116,14 @@ impl Array {
     fn tensor_type(&self) -> Option<(String, &'static str, Dims)> {
         let found = TensorType::from_field(&self.field).ok()?;
         Some((found.layout().to_string(), found.dtype().name(), found.dims().to_vec()))
+    }
+
+    /// The same rows in memory of their own.
+    pub fn copied(&self) -> Result<Self> {
+        let data = self.array.to_data();
+        let mut copy = MutableArrayData::new(vec![&data], false, data.len());
+        copy.try_extend(0, 0, data.len())?;
+        Ok(Self::new(self.field.clone(), make_array(copy.freeze())))
     }
 
     fn storage(&self) -> Self {

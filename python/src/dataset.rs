@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use tensorcol::arrow::array::RecordBatch;
 use tensorcol::dataset::{self, Key, ShuffledBatches};
 use tensorcol::io::ReadOptions;
-use tensorcol::{Error, Slice};
+use tensorcol::{ErrorKind, Slice};
 
 use crate::array::Array;
 use crate::errors::{Failure, Result};
@@ -91,8 +91,8 @@ impl Dataset {
             _ if !plan.shuffle => batches.in_file_order(),
             "blocks" => batches.in_blocks(),
             other => {
-                let with_blocks = |error: Error| Failure::new(error.kind(), format!("{error}, or blocks"));
-                batches.with_order(other.parse().map_err(with_blocks)?)
+                let unknown = format!("expected the order keyed, blocks, numpy or mars, but got {other:?}");
+                batches.with_order(other.parse().map_err(|_| Failure::new(ErrorKind::Value, unknown))?)
             }
         };
         let mut batches = batches.with_drop_last(plan.drop_last).resume_at(plan.start).with_step(plan.step);

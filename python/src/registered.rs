@@ -1,37 +1,15 @@
 //! Calls a Python function from a query's threads, holding the interpreter's lock as briefly as it can.
 
-use std::cell::Cell;
-
 use pyo3::buffer::PyBuffer;
-use pyo3::ffi::{PyGILState_Ensure, PyGILState_Release, PyGILState_STATE};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use tensorcol::arrow::array::{ArrayData, ArrayRef, RecordBatch, make_array};
 use tensorcol::arrow::buffer::Buffer;
-use tensorcol::{DType, ErrorKind, TensorArray};
+use tensorcol::{DType, TensorArray};
 
 use crate::array::Array;
-use crate::errors::{Failure, Result};
-
-thread_local! {
-    static KEPT_STATE: Cell<Option<PyGILState_STATE>> = const { Cell::new(None) };
-}
-
-/// Python would make and free a state for this thread at each call, which maps memory and forgets `threading.local`.
-fn keep_thread_state(_: Python<'_>) {
-    if KEPT_STATE.get().is_none() {
-        // SAFETY: the thread is attached, so this only counts one more use of its state.
-        KEPT_STATE.set(Some(unsafe { PyGILState_Ensure() }));
-    }
-}
-
-/// For a thread that is about to end.
-pub fn release_thread_state() {
-    if let Some(state) = KEPT_STATE.take() {
-        // SAFETY: it matches the call above, on the same thread, which is attached as it was then.
-        Python::try_attach(|_| unsafe { PyGILState_Release(state) });
-    }
-}
+use crate::errors::Result;
+use crate::threads::in_python;
 
 enum Returned {
     Column(Box<Array>),
@@ -55,11 +33,7 @@ pub fn call(function: &Py<PyAny>, batch: &RecordBatch) -> Result<TensorArray> {
     let arguments = Vec::from_iter(columns.map(|(field, array)| Array::new(field.clone(), array.clone())));
     let elements = |array: &Array| array.tensors().ok()?.flat_values().to_data().buffers().first().cloned();
     let given = Vec::from_iter(arguments.iter().filter_map(elements));
-    let outcome = Python::try_attach(|py| {
-        keep_thread_state(py);
-        returned(&function.bind(py).call1((arguments,))?, &given)
-    });
-    match outcome.ok_or_else(|| Failure::new(ErrorKind::Value, "Python is exiting"))?? {
+    match in_python(|py| returned(&function.bind(py).call1((arguments,))?, &given))? {
         Returned::Column(array) => array.tensors().cloned(),
         Returned::Numbers(bytes, dtype, shape) => {
             let data = ArrayData::builder(dtype.to_arrow()).len(shape.iter().product::<i64>() as usize);

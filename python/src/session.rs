@@ -17,10 +17,11 @@ use crate::work::ProcessBound;
 /// Each name with an array of one row, and whether that counts as a literal.
 pub type Params = Vec<(String, Array, bool)>;
 
+/// Values are copied: a view may outlast the call, and a thread that frees Python's memory needs its lock.
 pub fn parameters(given: &Params) -> Result<Parameters> {
     given.iter().try_fold(Parameters::default(), |parameters, (name, value, is_literal)| match is_literal {
-        true => Ok(parameters.with_value(name, ScalarValue::try_from_array(&value.array, 0)?)),
-        false => Ok(parameters.with_tensor(name, value.tensors()?)?),
+        true => Ok(parameters.with_value(name, ScalarValue::try_from_array(&value.copied()?.array, 0)?)),
+        false => Ok(parameters.with_tensor(name, value.copied()?.tensors()?)?),
     })
 }
 

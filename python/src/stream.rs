@@ -17,6 +17,8 @@ use tensorcol::datafusion::logical_expr::LogicalPlan;
 use tensorcol::datafusion::physical_plan::execute_stream;
 use tensorcol::datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use tensorcol::datafusion::prelude::{DataFrame, SessionContext};
+use tensorcol::datafusion::sql::parser::Statement;
+use tensorcol::datafusion::sql::sqlparser::ast;
 use tensorcol::io::WriteOptions;
 use tensorcol::sql::{Parameters, Progress, Visit};
 
@@ -41,12 +43,17 @@ struct Planned {
 impl Script {
     /// Runs all statements but the last to their end. So does a last one that writes, whose result nobody may read.
     async fn start(self, visit: Visit) -> Result<Planned> {
+        let mut statements = tensorcol::sql::statements(visit.context(), &self.text)?;
+        let may_keep_rows = statements.iter().any(|statement| match statement {
+            Statement::Statement(inner) => !matches!(**inner, ast::Statement::Query(_)),
+            _ => false,
+        });
         for (names, source) in self.tables {
+            let source = if may_keep_rows { source.copied()? } else { source };
             let table = source.into_provider(names.first().map_or("", String::as_str))?;
             names.into_iter().try_for_each(|name| visit.add_table(name, table.clone()))?;
         }
         let progress = tensorcol::sql::progress(visit.context()).unwrap_or_default();
-        let mut statements = tensorcol::sql::statements(visit.context(), &self.text)?;
         let last = statements.pop().ok_or_else(|| Failure::new(ErrorKind::Value, "expected a SQL statement"))?;
         for statement in statements {
             let mut batches = visit.run(statement, &self.parameters).await?.execute_stream().await?;

@@ -4,7 +4,6 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyTuple};
 use pyo3_arrow::{PyRecordBatchReader, PyTable};
@@ -20,6 +19,7 @@ use tensorcol::io::ReadOptions;
 
 use crate::array::Array;
 use crate::errors::Raised;
+use crate::threads::in_python;
 
 type Reader = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
@@ -36,11 +36,11 @@ fn as_batch(batch: &Array) -> RecordBatch {
 /// Unlike an Arrow stream, this lets the iterator's exception through as it is.
 fn read_iterator(batches: Py<PyIterator>) -> Reader {
     Box::new(std::iter::from_fn(move || {
-        let next =
-            |py: Python<'_>| Some(batches.bind(py).clone().next()?.and_then(|batch| Ok(as_batch(&batch.extract()?))));
-        let outcome =
-            Python::try_attach(next).unwrap_or_else(|| Some(Err(PyRuntimeError::new_err("Python is exiting"))));
-        outcome.map(|batch| batch.map_err(|error| DataFusionError::External(Box::new(Raised::from(error)))))
+        let next = in_python(|py| {
+            let Some(batch) = batches.bind(py).clone().next().transpose()? else { return Ok(None) };
+            Ok(Some(as_batch(&batch.extract().map_err(PyErr::from)?)))
+        });
+        next.map_err(|failure| DataFusionError::External(Box::new(Raised::from(PyErr::from(failure))))).transpose()
     }))
 }
 
@@ -62,6 +62,13 @@ impl Source {
         }
         let (batches, schema) = table.extract::<PyTable>()?.into_inner();
         Ok(Self::Memory(batches, schema))
+    }
+
+    /// The same rows, which a later write to the caller's arrays does not change.
+    pub fn copied(self) -> crate::errors::Result<Self> {
+        let Self::Memory(batches, schema) = self else { return Ok(self) };
+        let copy = |batch: RecordBatch| Ok(as_batch(&Array::of_batch(batch).copied()?));
+        Ok(Self::Memory(batches.into_iter().map(copy).collect::<crate::errors::Result<_>>()?, schema))
     }
 
     pub fn into_provider(self, name: &str) -> Result<Arc<dyn TableProvider>> {

@@ -15,7 +15,8 @@ def members_of(batch: Array) -> dict[str, Array]:
     members = batch.members() or []
     named = {member.name(): member for member in members}
     if len(named) < len(members):
-        raise ValueError(f"a dict cannot hold columns of the same name: {[member.name() for member in members]}")
+        names = [member.name() for member in members]
+        raise ValueError(f"a dict cannot hold columns of the same name: {names}; rename one with AS")
     return named
 
 

@@ -171,6 +171,8 @@ class Dataset:
         `rank` picks one of `world_size` disjoint shards, which all have as many batches. `drop_last` keeps only
         full ones. `start` resumes after that many batches. `prefetch_bytes` bounds the rows that are held.
         """
+        if not isinstance(select, str | None):
+            raise TypeError(f"expected one text for select, as in 'image / 255 AS x, label', but got {select!r}")
         if not shuffle and order != "keyed":
             raise ValueError(f"the order {order!r} is a way to shuffle, so it cannot go with shuffle=False")
         plan = _Epoch(

@@ -436,7 +436,8 @@ def decode_image(bytes: Any, mode: str = "RGB", *options: str, on_error: float |
     In SQL: `tensor_decode_image(bytes [, mode [, options]])`, with:
 
     - `bytes`: Encoded images, or Hugging Face's structs of `bytes` and `path`.
-    - `mode`: `RGB`, `RGBA` or `L`, which have 3, 4 and 1 channels. By default `RGB`.
+    - `mode`: `RGB`, `RGBA` or `L`, which have 3, 4 and 1 channels; or `P` or `I;16` for the numbers in a PNG mask. By
+    default `RGB`.
     - `on_error`: An option. `null` gives null for a broken image, and `error` names its row. By default `error`.
     """
     return run("decode_image", any_rows(bytes), literal(mode), *axes_and_options(options, None, on_error=on_error))
@@ -466,7 +467,7 @@ def image_shape(bytes: Any, *options: str, on_error: float | str | None = None) 
 
 
 def resize(t: Any, height: int, width: int, method: str = "bilinear") -> Column:
-    """Resizes `uint8` or float images as Pillow does, with antialiasing. `nearest` takes any masks.
+    """Resizes the first two axes of `uint8` or floats as Pillow does. `nearest` takes any masks.
 
     In SQL: `tensor_resize(t, height, width [, method])`, with:
 

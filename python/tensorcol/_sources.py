@@ -1,6 +1,7 @@
 """Python's tables and values, as the engine takes them for a query."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from . import _native
-from ._batches import describe
+from ._batches import describe, members_of
 from ._buffers import is_element_dtype
 from ._column import Column, column, record_batch
 from ._frameworks import framework_of, is_instance
@@ -63,32 +64,47 @@ def _as_arrow(name: str, table: Any) -> Any | None:
 
 
 def _conformed(member: _native.Array, like: _native.Array) -> Any | None:
-    """A column with the type that it had in the first batch. Rows of one shape also fit where the shape varies."""
-    wanted, found = like.tensor_type(), member.tensor_type()
-    if pa.field(member).type == pa.field(like).type and member.label_names() == like.label_names():
-        return pa.array(member)
-    if wanted and found and wanted[1] == found[1] and wanted[0] in ("variable", "ragged") and found[0] != "sparse":
+    """A column with the type that it had in the first batch, if its values allow that."""
+    values, wanted, found = pa.array(member), like.tensor_type(), member.tensor_type()
+    if values.type == pa.field(like).type and member.label_names() == like.label_names():
+        return values
+    if values.null_count == len(values):
+        return pa.nulls(len(values), pa.field(like).type)
+    if not (wanted and found) or wanted[1] != found[1] or member.label_names() or "sparse" in (wanted[0], found[0]):
+        return None
+    try:
         return pa.array(member.like(like))
-    return None
+    except ValueError:
+        return None
+
+
+def _batch_column(value: Any) -> _native.Array:
+    """Lists stay lists, since those of a later batch may differ in length."""
+    is_lists = isinstance(value, list) and any(isinstance(row, list) for row in value) and all(map(is_nested, value))
+    return import_arrow(nested_lists(value)).standard() if is_lists else _table_column(value)
+
+
+def _batch(name: str, given: Any) -> _native.Array:
+    if isinstance(given, Mapping):
+        if any(isinstance(value, PLAIN_TYPES) for value in given.values()):
+            raise TypeError(f"table {name}: expected a dict of columns, but got one record")
+        given = {key: _batch_column(value) for key, value in given.items()}
+    if (table := _as_arrow(name, given)) is None or (batch := import_arrow(table)).members() is None:
+        raise TypeError(f"table {name}: expected a table or a dict of columns, but got {type(given).__qualname__}")
+    return batch
 
 
 def _like_the_first(name: str, batches: Iterable[Any]) -> Iterator[_native.Array]:
     first: _native.Array | None = None
     for number, given in enumerate(batches):
-        table = _as_arrow(f"{name}, batch {number}", given)
-        batch = None if table is None else import_arrow(table)
-        if batch is None or (members := batch.members()) is None:
-            found = type(given).__qualname__
-            raise TypeError(f"table {name}, batch {number}: expected a table or a dict of columns, but got {found}")
+        batch = _batch(f"{name}, batch {number}", given)
         first = batch if first is None else first
-        named, wanted = {member.name(): member for member in members}, first.members() or []
-        arrays = [_conformed(named[like.name()], like) if like.name() in named else None for like in wanted]
+        members, wanted = members_of(batch), members_of(first)
+        arrays = [_conformed(members[key], like) if key in members else None for key, like in wanted.items()]
         if len(members) != len(wanted) or any(array is None for array in arrays):
-            expected, got = dict(describe(first)), dict(describe(batch))
-            raise TypeError(
-                f"table {name}, batch {number}: expected the columns of the first, {expected}, but got {got}"
-            )
-        schema = pa.schema([pa.field(like).with_nullable(True) for like in wanted])
+            expected, found = dict(describe(first)), dict(describe(batch))
+            raise TypeError(f"table {name}, batch {number}: expected {expected} as in the first, but got {found}")
+        schema = pa.schema([pa.field(like).with_nullable(True) for like in wanted.values()])
         yield import_arrow(pa.record_batch(arrays, schema=schema))
 
 
@@ -112,12 +128,18 @@ def source(name: str, table: Any) -> Any:
     like = next(batches)
     if isinstance(table, Sequence):
         return pa.Table.from_batches([pa.record_batch(batch) for batch in (like, *batches)])
-    return like, chain([like], batches)
+    # A generator may fill the same arrays again.
+    return like, (batch.copied() for batch in chain([like], batches))
 
 
 def _parameter(value: Any) -> tuple[_native.Array, bool]:
-    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.ndim == 0):
-        value = np.asarray(value)[()] if value.dtype.kind in "mM" else value.item()
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if is_instance(value, "pandas.Timestamp", "pandas.Timedelta"):
+        # As a `datetime` it would lose its nanoseconds.
+        value = pa.array(sys.modules["pandas"].Series([value]))[0]
+    if isinstance(value, np.generic):
+        value = pa.array(np.array([value]))[0] if value.dtype.kind in "mM" else value.item()
     if isinstance(value, pa.Scalar):
         array = import_arrow(pa.repeat(value, 1))
         return array, not isinstance(value.type, pa.BaseExtensionType)
@@ -125,9 +147,9 @@ def _parameter(value: Any) -> tuple[_native.Array, bool]:
         return value._array, False
     if is_arrow(value):
         value = column(value).to_numpy()
-    if isinstance(value, range | tuple):
-        value = list(value)
-    if framework_of(value) is not None and not isinstance(value, np.generic):
+    if isinstance(value, range | tuple | list):
+        value = [os.fspath(item) if isinstance(item, os.PathLike) else item for item in value]
+    if framework_of(value) is not None:
         return constant(value)
     if isinstance(value, list) and any(framework_of(item) and not isinstance(item, np.generic) for item in value):
         return constant(value)

@@ -55,6 +55,10 @@ class Engine:
         """
         if not callable(function):
             raise TypeError(f"{name}: expected a function, but got {type(function).__qualname__}")
+        if not isinstance(returns, str):
+            raise TypeError(
+                f"{name}: expected a SQL type, such as 'TENSOR(float32, 8)' or 'DOUBLE', but got {returns!r}"
+            )
         if batch_size is not None and batch_size < 1:
             raise ValueError(f"{name}: expected a batch size of 1 or more, but got {batch_size}")
         self._session.register(name, adapted(name, function), returns, batch_size)

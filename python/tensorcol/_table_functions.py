@@ -20,6 +20,10 @@ def _quoted(text: Path) -> str:
     return "'" + os.fspath(text).replace("'", "''") + "'"
 
 
+def _paths(paths: Path | Sequence[Path]) -> str:
+    return _quoted(paths) if isinstance(paths, str | os.PathLike) else f"[{', '.join(map(_quoted, paths))}]"
+
+
 class _Sources(dict[str, Any]):
     """The tables of one call, under names that no path is likely to have."""
 
@@ -44,16 +48,14 @@ def _collected(source: Any) -> Any:
 
 
 @documented
-def read_tensors(path: Path, member: str | None = None, **options: Any) -> Result:
+def read_tensors(path: Path | Sequence[Path], member: str | None = None, **options: Any) -> Result:
     """The options are keywords."""
-    return _Sources().call(
-        "read_tensors", _quoted(path), "NULL" if member is None else _quoted(member), options=options
-    )
+    return _Sources().call("read_tensors", _paths(path), "NULL" if member is None else _quoted(member), options=options)
 
 
 @documented
-def read_files(glob: Path) -> Result:
-    return sql(f"SELECT * FROM read_files({_quoted(glob)})")
+def read_files(glob: Path | Sequence[Path]) -> Result:
+    return sql(f"SELECT * FROM read_files({_paths(glob)})")
 
 
 @documented

@@ -32,7 +32,9 @@ def only(result):
     return column.to_numpy()
 
 
-@pytest.mark.parametrize("value", [2, -3, 0.5, -1e-7, float("inf"), np.float64(2), X[0], X[0, 0].astype("float64")])
+@pytest.mark.parametrize(
+    "value", [2, -3, 0.5, -1e-7, float("inf"), np.float64(2), np.array(2.0), X[0], X[0, 0].astype("float64")]
+)
 def test_a_parameter_is_typed_as_in_numpy(value):
     bare = value.item() if isinstance(value, np.generic) else value
     found = only(tc.sql("SELECT x * -$v FROM t", {"v": value}, t=TABLE))
@@ -62,9 +64,29 @@ def test_parameters_reach_wherever_literals_do(tmp_path):
     }.items():
         np.testing.assert_array_equal(only(tc.sql(query, given, t=TABLE)), wanted)
     assert tc.sql("SELECT tensor_sum($q)", given).schema.names == ["tensor_sum($q)"]
+    assert only(tc.sql("SELECT $q * (1.0 / 255)", given)).dtype == "float32"
     assert values(tc.sql("SELECT $2 - $1", [1, 5])) == [4]
     sparse = scipy.sparse.coo_array(np.array([0, 2.0]))
     assert values(tc.sql("SELECT tensor_dot($s, $c)", {"s": sparse, "c": tc.column([[3.0, 4.0]])})) == [8]
+
+
+def test_a_timestamp_keeps_its_nanoseconds():
+    table = {"at": pa.array([1, 0], pa.timestamp("ns")), "n": [1, 0]}
+    for moment in pd.Timestamp(1), np.datetime64(1, "ns"):
+        assert values(tc.sql("SELECT n FROM t WHERE t.at = $at", {"at": moment}, t=table)) == [1]
+
+
+def test_what_is_kept_or_streamed_does_not_follow_the_callers_arrays():
+    engine, array = tc.Engine(), np.zeros(2)
+    engine.sql("CREATE TABLE a AS FROM t; CREATE VIEW b AS SELECT tensor_sum($x)", {"x": array}, t={"x": array})
+
+    def refilled():
+        for value in range(1, 4):
+            array[:] = value
+            yield {"x": array}
+
+    assert values(engine.sql("FROM t", t=refilled())) == [1, 1, 2, 2, 3, 3]
+    assert values(engine.sql("FROM a")) + values(engine.sql("FROM b")) == [0, 0, 0]
 
 
 def test_misused_parameters():
@@ -135,6 +157,7 @@ def test_a_function_may_use_its_result_again():
         ([[1], None, [2, 3]], lambda rows: [row[::-1] for row in rows], "RAGGED_TENSOR(int64, 0)", [[1], None, [3, 2]]),
         ([2, 1], lambda n: [np.ones((each, 1)) for each in n], "TENSOR(double, NULL, 1)", [[[1], [1]], [[1]]]),
         ([1, 2], lambda n: np.ma.masked_equal(n, 1), "BIGINT", [None, 2]),
+        ([1, 2], lambda n: [None, None], "TENSOR(int8, 3)", [None, None]),
         ([1, 2], lambda n: n > 1, "BOOLEAN", [False, True]),
         (pa.nulls(2, pa.int8()), lambda n: 1 / 0, "float32", [None, None]),
         (scipy.sparse.csr_array([[0, 2.0]]), lambda rows: rows @ np.ones(2), "DOUBLE", [2]),
@@ -215,6 +238,17 @@ def test_ctrl_c_ends_a_function_and_leaves_the_engine():
     assert run_python(script, stdout=subprocess.PIPE, check=True).stdout == "5\n"
 
 
+def test_the_process_exits_cleanly_while_a_function_runs():
+    script = """
+        import threading, time, tensorcol as tc
+        engine, started = tc.Engine(), threading.Event()
+        engine.register_function("slow", lambda n: started.set() or time.sleep(0.05) or n, "BIGINT", batch_size=1)
+        threading.Thread(target=engine.sql("SELECT slow(value) FROM range(100000)").to_arrow, daemon=True).start()
+        started.wait()
+    """
+    assert run_python(script).returncode == 0
+
+
 LONG_JOB = """
     import time, tensorcol as tc
     engine = tc.Engine()
@@ -239,8 +273,8 @@ def test_paths_and_batches_as_tables(tmp_path):
     for table in paths, dicts, iter(dicts), frames, tc.Dataset(paths).batches(2, shuffle=False):
         np.testing.assert_array_equal(only(tc.sql("FROM t", t=table)), X[:5])
     assert values(tc.sql("SELECT count(*) FROM t, t AS u", t=dicts)) == [25]
-    lists = iter([{"a": [[1], [2, 3]], "b": [1, 2]}, {"b": [3], "a": [[4, 5]]}])
-    assert values(tc.sql("FROM t", t=lists)) == [[1], [2, 3], [4, 5]]
+    lists = iter([{"a": [[4, 5]], "b": ["x"]}, {"b": [None, None], "a": [[1], [2, 3]]}])
+    assert values(tc.sql("FROM t", t=lists)) == [[4, 5], [1], [2, 3]]
     with pytest.raises(TypeError, match=r"table t, batch 1: .*\[2, 3\].*\[3, 2\]"):
         tc.sql("FROM t", t=iter([{"x": X}, {"x": X.reshape(-1, 3, 2)}])).to_arrow()
     with pytest.raises(ZeroDivisionError):

@@ -202,8 +202,31 @@ def test_structs_and_the_rows_of_errors(tmp_path):
     rows = [{"bytes": large, "path": "a.png"}, None, {"bytes": None, "path": None}] * 4 + [{"bytes": None, "path": "b"}]
     pq.write_table(pa.table({"image": rows}), path)
     for call in "tensor_decode_image(image)", "tensor_resize(tensor_decode_image(image), 1, 1)":
-        with pytest.raises(ValueError, match=r"decode_image\w*: row 12: the image has a path but no bytes"):
+        with pytest.raises(ValueError, match=r"decode_image[ a-z]*: row 12: the image has a path but no bytes"):
             tc.sql(f"SELECT {call} FROM t", t=path).to_arrow()
     batches = list(tc.sql("SELECT tensor_decode_image(image, on_error => 'null') AS x FROM t", t=path))
     assert [sum(image is not None for image in batch["x"]) for batch in batches] == [2, 2]
     assert tc.decode_image(rows[:3], "L").is_null().tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize("bits", [1, 2, 4, 8, 16])
+def test_masks_keep_their_numbers(bits):
+    numbers = np.random.default_rng(0).integers(0, 2**bits, (5, 11), "uint16")
+    image = Image.fromarray(numbers if bits == 16 else numbers.astype("uint8"))
+    if bits < 16:
+        image.putpalette(list(range(256))[::-1] * 3)
+    data = saved(image, "PNG", **({"bits": bits} if bits < 16 else {}))
+    np.testing.assert_array_equal(tc.decode_image([data], "I;16")[0], numbers[..., None], strict=True)
+    if bits < 16:
+        np.testing.assert_array_equal(tc.decode_image([data], "P")[0], numbers[..., None].astype("uint8"), strict=True)
+    with pytest.raises(TypeError, match="row 0: the modes"):
+        tc.decode_image([data if bits == 16 else saved(RGB, "PNG")], "P", on_error="null")
+
+
+def test_orientations_in_other_places():
+    (exif := Image.Exif())[0x0112] = 6
+    plain, chunk = saved(RGB, "PNG"), b"eXIf" + exif.tobytes()[6:]
+    late = plain[:-12] + (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) + plain[-12:]
+    for data in late, saved(RGB, "JPEG", xmp=b'<x tiff:Orientation="6"/>'):
+        assert by_pillow(data).shape[:2] == RGB.size
+        assert difference(tc.decode_image([data])[0], by_pillow(data)) < 1.5

@@ -129,3 +129,12 @@ def test_an_error_comes_in_its_turn_with_its_row(digits_path):
     next(batches), next(batches)
     with pytest.raises(IndexError, match="row 1300"):
         next(batches)
+
+
+def test_an_epoch_can_be_left_early(digits_path, digits):
+    dataset, weights = tc.Dataset(digits_path), np.full((8, 8), 2.0)
+    for batch in dataset.batches(200, shuffle=False, select="image * $w AS x", params={"w": weights}):
+        np.testing.assert_array_equal(batch["x"], digits["image"][:200] * weights)
+        break
+    with pytest.raises(ValueError, match="epoch comes from the batches"):
+        dataset.batches(2, select="$epoch", params={"epoch": 3})

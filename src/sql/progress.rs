@@ -38,7 +38,8 @@ impl Progress {
         self.stopped.store(true, Relaxed);
     }
 
-    pub(crate) fn is_stopped(&self) -> bool {
+    /// Whether nobody waits for the query any more.
+    pub fn is_stopped(&self) -> bool {
         self.stopped.load(Relaxed)
     }
 

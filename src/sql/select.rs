@@ -43,6 +43,10 @@ const ROW: &str = "$row";
 /// # Errors
 /// If the list needs other rows, as aggregates do, or would differ from run to run, as `random()` does.
 pub fn select_batches(batches: ShuffledBatches, list: &str, parameters: &Parameters) -> crate::Result<ShuffledBatches> {
+    let own = ["$seed", "$epoch", ROW].into_iter().find(|name| parameters.has(name));
+    own.map_or(Ok(()), |name| {
+        Err(error!(Value, "select: {name} comes from the batches, so it cannot be a parameter"))
+    })?;
     let (seed, epoch) = batches.seed_and_epoch();
     let parameters = parameters.clone().with_value("seed", seed).with_value("epoch", epoch);
     let parameters = parameters.with_expr("row", cast(ident(ROW), DataType::Int64));
@@ -75,7 +79,10 @@ impl Selection {
         let all = Arc::new(Schema::new(fields));
         context.register_table(TABLE, Arc::new(EmptyTable::new(all.clone())))?;
         let not_by_row = || error!(Value, "expected expressions of one row each, as in \"image / 255 AS x, label\"");
-        let parsed = statements(&context, &format!("SELECT {list}\nFROM {TABLE}"))?;
+        // Alone, the list gives errors that speak of nothing else.
+        let parsed = statements(&context, &format!("SELECT {list}"));
+        let parsed =
+            parsed.map(|_| statements(&context, &format!("SELECT {list}\nFROM {TABLE}")).unwrap_or_default())?;
         let [statement] = <[_; 1]>::try_from(parsed).map_err(|_| not_by_row())?;
         let (state, plan) = run_with(&context, statement, parameters).await?.into_parts();
         let plan = state.optimize(&plan)?;

@@ -37,6 +37,10 @@ def test_a_folder_of_classes_becomes_a_labelled_file(cli):
     assert "images: 4 PNG" in cli.ok("inspect", "train", "--read-options", "whole_files")
     assert "a contact sheet of 4 rows" in cli.ok("show", "out.parquet", "--output", "sheet.png")
     cli.refused("inspect", "train/cat", saying=["read_files"])
+    assert cli.rows("SELECT path FROM read_files(['train/dog/*.jpeg', 'train/cat/b*'])") == [(names[3],), (names[1],)]
+    Path(os.fsdecode(b"train/dog/caf\xe9.png")).touch()
+    for glob in "train/*/*.png", "train/dog/**/*.png":
+        cli.refused("sql", f"FROM read_files('{glob}')", saying=["not UTF-8"])
     os.mkfifo("train/pipe")
     cli.refused("sql", "FROM read_files('train')", saying=["train/pipe is a pipe"])
 
@@ -98,6 +102,10 @@ def test_faulty_shards_are_refused(cli):
             cli.refused("convert", name, "--output", "out.parquet", saying=[name])
     write({"twice.tar": shard([("a.jpg", b"1"), ("a.JPG", b"2")]), "text.tar": b"not a tar" * 99})
     cli.refused("sql", "FROM 'twice.tar'", saying=['"a" has two files'])
+    os.link("twice.tar", "again.tar")
+    with tarfile.open("linked.tar", "w") as archive:
+        archive.add("twice.tar"), archive.add("again.tar")
+    cli.refused("sql", "FROM 'linked.tar'", saying=["again.tar", "--hard-dereference"])
     cli.refused("sql", "FROM 'text.tar'", saying=["expected a tar's header"])
     cli.refused("sql", "COPY (SELECT 1 AS a) TO 'out.tar'", saying=["only read"])
 
@@ -156,5 +164,8 @@ def test_datasets_opens_every_layout(cli):
     assert first["fixed"] == first["variable"] == first["listed"][0] == np.asarray(first["image"]).tolist() == values
     assert (first["ragged"], first["vector"], first["flags"]) == ([[1], []], [1.5, 2], [[True, False]])
     assert first["sparse"] == {"shape": [2, 2], "indices": [0, 3], "values": [1, 4]}
+    blank = "SELECT named_struct('bytes', CAST(NULL AS BYTEA), 'path', CAST(NULL AS TEXT)) AS image"
+    cli.ok("sql", f"COPY ({blank}) TO 'blank.parquet' OPTIONS (dialect 'huggingface')")
+    assert loaded("blank.parquet")[0] == {"image": None}
     assert first["deep"] == [[[[[[1, 0, 0, 4]]]]]]
     assert all(found.data.table[name][1].is_valid is False for name in columns)

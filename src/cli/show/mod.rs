@@ -148,10 +148,10 @@ fn holds_files(column: &Column) -> bool {
     compute::image_shape(&new_empty_array(column.field.data_type()), OnError::Error).is_ok()
 }
 
-/// One image, decoded, and no larger than a whole picture needs it.
+/// One image, decoded, and no larger than a whole picture needs it. A broken one is null.
 fn thumbnail(file: &ArrayRef) -> crate::Result<TensorArray> {
     const LONGEST_SIDE: usize = 512;
-    let image = compute::decode_image(file, ImageMode::Rgb, OnError::Error)?;
+    let image = compute::decode_image(file, ImageMode::Rgb, OnError::Null)?;
     let Some(&[height, width, _]) = image.shape(0)?.as_deref() else { return Ok(image) };
     let shrunk = |side: usize| (side * LONGEST_SIDE / height.max(width)).clamp(1, side);
     compute::resize(&image, shrunk(height), shrunk(width), ResizeMethod::Bilinear)

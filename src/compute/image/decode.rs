@@ -12,7 +12,7 @@ use crate::array::Frame;
 use crate::array::values::element::Element;
 use crate::error::named;
 use crate::limits::check_expansion;
-use crate::{DType, Result, TensorArray, TensorType};
+use crate::{DType, ErrorKind, Result, TensorArray, TensorType};
 
 /// A JPEG is decoded smaller only while it stays this many times as large as the result, so that little changes.
 const SHRINK_MARGIN: usize = 4;
@@ -85,7 +85,11 @@ impl Encoded {
                     check_expansion(values.len() + own.len(), size_of::<T>())?;
                     if values.is_empty() { values = own } else { values.append(&mut own) }
                 }
-                Some(Err(error)) if on_error == OnError::Error => return Err(error.at_row(row)),
+                // The mode does not suit the image, which is no fault of that.
+                Some(Err(error)) if error.kind() == ErrorKind::Type => return Err(error.at_row(row)),
+                Some(Err(error)) if on_error == OnError::Error => {
+                    return Err(error.with_remark("the option on_error=null gives null for such a row").at_row(row));
+                }
                 _ => frame.push_null(&ty),
             }
         }
@@ -94,7 +98,10 @@ impl Encoded {
 }
 
 pub(crate) fn decoded_type(mode: ImageMode) -> Result<TensorType> {
-    TensorType::dense(DType::UInt8, &[None, None, Some(mode.channels())])
+    TensorType::dense(
+        if mode == ImageMode::I16 { DType::UInt16 } else { DType::UInt8 },
+        &[None, None, Some(mode.channels())],
+    )
 }
 
 /// Decodes JPEG, PNG, WebP and GIF, known by their content, to `uint8` [height, width, channels], turned as EXIF says.
@@ -115,15 +122,29 @@ pub(crate) fn decoded_type(mode: ImageMode) -> Result<TensorType> {
 /// If an image is broken, cut short, of another format or has more than 178,956,970 pixels, unless `on_error` says null.
 pub fn decode_image(images: &dyn Array, mode: ImageMode, on_error: OnError) -> Result<TensorArray> {
     named("decode_image", || {
-        Encoded::new(images)?.map(decoded_type(mode)?, on_error, |bytes| {
-            let header = codecs::header(bytes)?;
-            let picture = header.orientation.turned(codecs::decode(bytes, &header, 1)?.0.in_mode(mode));
-            Ok((picture.shape, picture.pixels))
-        })
+        let (images, ty) = (Encoded::new(images)?, decoded_type(mode)?);
+        match mode {
+            ImageMode::P => images.map(ty, on_error, |bytes| stored_numbers(bytes, u8::from_be_bytes)),
+            ImageMode::I16 => images.map(ty, on_error, |bytes| stored_numbers(bytes, u16::from_be_bytes)),
+            _ => images.map(ty, on_error, |bytes| {
+                let header = codecs::header(bytes)?;
+                let picture = header.orientation.turned(codecs::decode(bytes, &header, 1)?.0.in_mode(mode));
+                Ok((picture.shape, picture.pixels))
+            }),
+        }
     })
 }
 
-/// Decodes and resizes one image at a time, and a large JPEG at a smaller scale. `method` is not `nearest`.
+fn stored_numbers<T, const WIDTH: usize>(bytes: &[u8], read: fn([u8; WIDTH]) -> T) -> Result<([usize; 3], Vec<T>)> {
+    let header = codecs::header(bytes)?;
+    let unfit = || error!(Type, "the modes P and I;16 take a PNG with a palette, or a grey one of up to 8 and 16 bits");
+    let Picture { shape, pixels } =
+        header.orientation.turned(codecs::numbers(bytes, &header, WIDTH)?.ok_or_else(unfit)?);
+    Ok(([shape[0], shape[1], 1], pixels.as_chunks().0.iter().map(|&number| read(number)).collect()))
+}
+
+/// Decodes and resizes one image at a time, and a large JPEG at a smaller scale. `method` is not `nearest`, and
+/// `mode` has colours.
 #[cfg(feature = "sql")]
 pub(crate) fn decode_resized(
     images: &dyn Array,

@@ -5,12 +5,12 @@ use exif::{In, Reader, Tag};
 use super::picture::Picture;
 use crate::array::values::strided::{Stride, copy};
 
-/// EXIF's number, from 1 to 8.
+/// EXIF's number, from 1 to 8, or 0 where there is none.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Orientation(u32);
 
 impl Orientation {
-    pub(super) const UPRIGHT: Self = Self(1);
+    pub(super) const UNSTATED: Self = Self(0);
 
     /// Cameras write many faulty tags, which must not hide this one.
     pub(super) fn in_exif(block: Option<&[u8]>) -> Self {
@@ -20,7 +20,18 @@ impl Orientation {
             let tags = tags.or_else(|faults| faults.distill_partial_result(drop)).ok()?;
             tags.get_field(Tag::Orientation, In::PRIMARY)?.value.get_uint(0)
         };
-        block.and_then(read).filter(|number| (1..=8).contains(number)).map_or(Self::UPRIGHT, Self)
+        block.and_then(read).filter(|number| (1..=8).contains(number)).map_or(Self::UNSTATED, Self)
+    }
+
+    /// Editors may note it in XMP alone.
+    pub(super) fn or_in_xmp(self, xmp: Option<&[u8]>) -> Self {
+        let read = |xmp: &[u8]| {
+            let text = String::from_utf8_lossy(xmp);
+            let value = text.split_once("tiff:Orientation")?.1.trim_start_matches(['=', '"', '\'', '>']);
+            value.chars().next()?.to_digit(10)
+        };
+        let noted = xmp.filter(|_| self == Self::UNSTATED).and_then(read);
+        noted.filter(|number| (1..=8).contains(number)).map_or(self, Self)
     }
 
     /// A height and a width after turning, or before it.
@@ -29,7 +40,7 @@ impl Orientation {
     }
 
     pub(super) fn turned(self, picture: Picture) -> Picture {
-        if self == Self::UPRIGHT {
+        if self.0 <= 1 {
             return picture;
         }
         let ([height, width, channels], mut start) = (picture.shape, 0);

@@ -9,6 +9,10 @@ words! {
         Rgba = "rgba",
         /// One channel of grey, by the weights of ITU-R 601.
         L = "l",
+        /// The numbers that a palette or grey PNG stores, such as the classes of a mask.
+        P = "p",
+        /// The same as `uint16`, which also holds those of a 16-bit PNG, such as a depth map.
+        I16 = "i;16",
     }
 }
 
@@ -17,7 +21,7 @@ impl ImageMode {
         match self {
             Self::Rgb => 3,
             Self::Rgba => 4,
-            Self::L => 1,
+            Self::L | Self::P | Self::I16 => 1,
         }
     }
 }
@@ -54,7 +58,7 @@ impl Picture {
                 colours.map(|[red, green, blue, _]| [red, green, blue]).collect::<Vec<_>>().into_flattened()
             }
             ImageMode::Rgba => colours.collect::<Vec<_>>().into_flattened(),
-            ImageMode::L => colours.map(grey).collect(),
+            ImageMode::L | ImageMode::P | ImageMode::I16 => colours.map(grey).collect(),
         };
         Self { shape: [self.shape[0], self.shape[1], mode.channels()], pixels }
     }

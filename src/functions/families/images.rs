@@ -6,7 +6,11 @@ use crate::{Result, compute};
 const BYTES: Param =
     Param::new("bytes", "Encoded images, or Hugging Face's structs of `bytes` and `path`.", ParamKind::Column);
 const T: Param = Param::tensor("t", "Images of [height, width] or [height, width, channels].");
-const MODE: Param = Param::text("mode", "`RGB`, `RGBA` or `L`, which have 3, 4 and 1 channels.").or("RGB");
+const MODE: Param = Param::text(
+    "mode",
+    "`RGB`, `RGBA` or `L`, which have 3, 4 and 1 channels; or `P` or `I;16` for the numbers in a PNG mask.",
+)
+.or("RGB");
 const ON_ERROR: Param =
     Param::options(&[
         Param::text("on_error", "`null` gives null for a broken image, and `error` names its row.").or("error")
@@ -52,7 +56,7 @@ pub(super) const IMAGES: &[FunctionSpec] = &[
         .with_example("tensor_image_shape(tensor_encode_image(tensor('[[0, 9]]', 'uint8'), 'png'))", "[1, 2, 1]")
         .using_shapes(ShapeUse::None),
     FunctionSpec::scalar("tensor_resize", &[T, HEIGHT, WIDTH, METHOD], with_codecs!(resize))
-        .with_summary("Resizes `uint8` or float images as Pillow does, with antialiasing. `nearest` takes any masks.")
+        .with_summary("Resizes the first two axes of `uint8` or floats as Pillow does. `nearest` takes any masks.")
         .with_example("tensor_resize(tensor('[[0, 100]]', 'uint8'), 1, 4)", "[[0, 25, 75, 100]]"),
     FunctionSpec::scalar("tensor_resize_shorter", &[T, SIZE, METHOD], with_codecs!(resize))
         .with_summary("Resizes the shorter side, and the longer in proportion, rounded down.")
@@ -66,7 +70,7 @@ pub(super) const IMAGES: &[FunctionSpec] = &[
 /// What the planner makes of a resize of a decode. Without a width, the height is that of the shorter side.
 #[cfg(feature = "sql")]
 pub(crate) const DECODE_RESIZED: &FunctionSpec = &FunctionSpec::scalar(
-    "tensor_decode_image_resized",
+    "tensor_decode_image and resize",
     &[BYTES, MODE, ON_ERROR, METHOD, HEIGHT, WIDTH.optional()],
     with_codecs!(decode_resized),
 )

@@ -8,7 +8,7 @@ const SOURCE: Param = Param::text("source", "A quoted path, table, view or WITH 
 const SEED: Param = Param::integer("seed", "An integer of 0 or more.");
 const OPTIONS: Param = Param::new("options", "Those of shuffling.md.", ParamKind::Options(&[])).optional();
 const READ: &[Param] = &[
-    Param::text("path", "A file, folder or glob."),
+    Param::text("path", "A file, folder or glob, or a list of them."),
     Param::text("member", "One array of an `.npz` or safetensors file.").or_null(),
     Param::new("options", "Those of formats.md.", ParamKind::Options(&[])).optional(),
 ];
@@ -36,11 +36,15 @@ pub(super) const TABLES: &[FunctionSpec] = &[
     FunctionSpec::new("read_tensors", READ, Binder::Table)
         .with_summary("A table of files. `FROM 'path'` is the same without options.")
         .with_example("count(*) FROM read_tensors('data/digits.parquet')", "1797"),
-    FunctionSpec::new("read_files", &[Param::text("glob", "A file, folder or glob.")], Binder::Table)
-        .with_summary(
-            "A row for each file, in name order: `path`, `size` and `bytes`. A file is opened only for its bytes.",
-        )
-        .with_example("path FROM read_files('data/*.parquet')", r#""data/digits.parquet""#),
+    FunctionSpec::new(
+        "read_files",
+        &[Param::text("glob", "A file, folder or glob, or a list of them.")],
+        Binder::Table,
+    )
+    .with_summary(
+        "A row for each file, in name order: `path`, `size` and `bytes`. A file is opened only for its bytes.",
+    )
+    .with_example("path FROM read_files('data/*.parquet')", r#""data/digits.parquet""#),
     FunctionSpec::new("shuffled", &[SOURCE, SEED, OPTIONS], Binder::Table)
         .with_summary("The rows in a seeded order, at any size.")
         .with_example("id FROM shuffled('data/digits.parquet', 0, 'order=numpy') LIMIT 1", "1081"),

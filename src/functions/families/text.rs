@@ -15,7 +15,7 @@ const TOKENIZE: &[Param] = &[
     TOKENIZER,
     Param::options(&[
         Param::flag("special_tokens", "Adds the model's own tokens.").or("false"),
-        Param::integer("max_length", "Cuts the end off to leave this many. The model's own count, and stay.")
+        Param::integer("max_length", "The most tokens, special ones included. The end of the text is cut off.")
             .optional(),
     ]),
 ];
@@ -33,7 +33,7 @@ pub(super) const TEXT: &[FunctionSpec] = &[
         .with_summary("The text that the code points on the last axis spell.")
         .with_example("tensor_to_text([104, 233])", r#""hé""#),
     FunctionSpec::scalar("tensor_tokenize", TOKENIZE, tokenize)
-        .with_summary("Token numbers. The tokenizer is loaded once per query.")
+        .with_summary("Token numbers. The tokenizer is loaded once per query, without its padding and truncation.")
         .with_example("tensor_tokenize('hello world', 'google-bert/bert-base-cased')", "[19082, 1362]"),
     FunctionSpec::scalar("tensor_detokenize", DETOKENIZE, detokenize)
         .with_summary("The text that token numbers spell.")

@@ -1,5 +1,6 @@
 //! The files that a path, a folder or a glob stands for.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -223,6 +224,7 @@ fn expand<'a>(given: &'a Path, skipping: Skipping, found: &mut Vec<Met>) -> Resu
     let rest = given.strip_prefix(root).unwrap_or(given);
     let pattern = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(rest);
     let matches = glob::glob(&pattern.to_string_lossy()).map_err(bad_glob)?;
+    refuse_unmatchable_names(&pattern, skipping)?;
     let is_hidden = |name| skipping.hides(name);
     let asks_for_hidden = rest.iter().any(is_hidden);
     for path in matches {
@@ -235,6 +237,25 @@ fn expand<'a>(given: &'a Path, skipping: Skipping, found: &mut Vec<Met>) -> Resu
         }
     }
     Ok(root)
+}
+
+/// The `glob` crate passes over a name that is not UTF-8.
+fn refuse_unmatchable_names(pattern: &Path, skipping: Skipping) -> Result<()> {
+    for step in pattern.ancestors() {
+        let Some(own) = step.file_name().and_then(OsStr::to_str).filter(|own| own.contains(GLOB_SIGNS)) else {
+            continue;
+        };
+        let (own, above) =
+            (glob::Pattern::new(own).map_err(bad_glob)?, step.parent().unwrap_or(step).to_string_lossy());
+        let folders = if above.is_empty() { ["."; 2] } else { [&*above, above.trim_end_matches("**")] };
+        let folders = BTreeSet::from_iter(folders.into_iter().flat_map(glob::glob).flatten().flatten());
+        for entry in folders.iter().flat_map(|folder| folder.read_dir()).flatten().flatten() {
+            let name = entry.file_name();
+            let is_missed = name.to_str().is_none() && !skipping.hides(&name) && own.matches(&name.to_string_lossy());
+            ensure!(!is_missed, Value, "{}: the name is not UTF-8", entry.path().display());
+        }
+    }
+    Ok(())
 }
 
 /// Whether the output `path` ends in a slash, or is a folder already. In a store a folder is a prefix of some key.

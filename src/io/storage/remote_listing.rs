@@ -17,7 +17,11 @@ use crate::Result;
 pub(crate) fn search(given: &Path, address: Address, skipping: Skipping) -> Result<Found> {
     if address.is_url() {
         let is_pattern = shown(given).to_string_lossy().contains('*');
-        let advice = if is_pattern { "; a web server cannot be listed, so name each file" } else { "" };
+        let advice = if is_pattern {
+            "; a web server cannot be listed, so name each file, as in read_tensors([a, b])"
+        } else {
+            ""
+        };
         let object = address.find()?.ok_or_else(|| error!(Io, "the server answered 404 Not Found{advice}"))?;
         return Ok(Found::File(InputFile::remote(shown(given), object)));
     }

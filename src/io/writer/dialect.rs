@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch, StructArray, make_array};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StructArray, make_array};
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use serde_json::{Map, Value, json};
 
@@ -71,9 +71,7 @@ fn spell(field: &Field, inherited: &Value, labels: Option<&[String]>) -> Result<
     }
     let spelt = |data_type: DataType, feature: Option<Value>| Ok((Field::new(field.name(), data_type, true), feature));
     match (field.data_type(), labels) {
-        (DataType::Struct(members), _)
-            if members.len() == 2 && ["bytes", "path"].iter().all(|name| members.find(name).is_some()) =>
-        {
+        (DataType::Struct(members), _) if is_media(members) => {
             // Audio and other media are stored in the same way.
             let feature = if inherited["_type"].is_string() { inherited.clone() } else { json!({"_type": "Image"}) };
             let members = [Field::new("bytes", DataType::Binary, true), Field::new("path", DataType::Utf8, true)];
@@ -111,6 +109,17 @@ fn spell(field: &Field, inherited: &Value, labels: Option<&[String]>) -> Result<
     }
 }
 
+fn is_media(members: &Fields) -> bool {
+    members.len() == 2 && ["bytes", "path"].iter().all(|name| members.find(name).is_some())
+}
+
+/// datasets fails on an image that has neither bytes nor a path.
+fn null_where_empty(media: &StructArray) -> ArrayRef {
+    let has_something = |row| media.is_valid(row) && media.columns().iter().any(|member| member.is_valid(row));
+    let present = (0..media.len()).map(has_something).collect();
+    Arc::new(StructArray::new(media.fields().clone(), media.columns().to_vec(), Some(present)))
+}
+
 fn spell_all(fields: &Fields, inherited: &Value) -> Result<(Fields, Map<String, Value>)> {
     let (mut spelt, mut features) = (Vec::new(), Map::new());
     for field in fields {
@@ -141,6 +150,9 @@ fn convert(array: &ArrayRef, from: &Field, to: &DataType) -> Result<ArrayRef> {
         )?));
     }
     let children = match (from.data_type(), to) {
+        (_, DataType::Struct(members)) if is_media(members) && !holds_tensors(from) => {
+            return Ok(null_where_empty(plain(array, to)?.as_struct()));
+        }
         _ if !holds_tensors(from) => return plain(array, to),
         (DataType::Struct(ours), DataType::Struct(theirs)) => {
             let members = array.as_struct().columns().iter().zip(ours.iter().zip(theirs));

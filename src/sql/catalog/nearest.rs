@@ -116,7 +116,7 @@ fn options_of(k: Option<i64>, text: &str) -> crate::Result<NearestOptions> {
     given.finish().map(|()| options)
 }
 
-/// A registered closure is volatile only so that it is never called twice for a row.
+/// A registered closure is volatile only so that filters do not call it again.
 fn is_random(source: &Arc<dyn TableProvider>) -> bool {
     let draws = |expr: &Expr| {
         Ok(expr.is_volatile_node() && !matches!(expr, Expr::ScalarFunction(call) if call.func.inner().is::<Closure>()))

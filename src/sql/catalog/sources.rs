@@ -39,6 +39,18 @@ pub(crate) fn text_argument(function: &str, args: &[Expr], position: usize) -> R
     argument(function, args, position, "quoted text", |value| value.try_as_str().flatten().map(Into::into))
 }
 
+/// One text, or a list of them.
+pub(super) fn texts_argument(function: &str, args: &[Expr], position: usize) -> Result<Option<Vec<String>>> {
+    let text = |value: &ScalarValue| value.try_as_str().flatten().map(String::from);
+    argument(function, args, position, "quoted text or a list of it", |value| match value {
+        ScalarValue::List(list) => {
+            let items = list.value(0);
+            (0..items.len()).map(|at| text(&ScalarValue::try_from_array(&items, at).ok()?)).collect()
+        }
+        single => Some(vec![text(single)?]),
+    })
+}
+
 pub(crate) fn integer_argument(function: &str, args: &[Expr], position: usize) -> Result<Option<i64>> {
     let read = |value: &ScalarValue| {
         value

@@ -10,6 +10,7 @@ use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use super::branches::{adopt_literals, alike_parts};
 use crate::sql::rewriting::rewrite_exprs;
 use crate::sql::tags::declared;
+use crate::sql::udf::constant::Constant;
 use crate::sql::udf::scalar::TensorFunction;
 use crate::types::field::Form;
 use crate::{DType, TensorType};
@@ -111,6 +112,7 @@ fn is_bare_arithmetic(expr: &Expr) -> bool {
         Expr::ScalarFunction(call) => {
             call.func.signature().volatility == Volatility::Immutable
                 && !call.func.inner().is::<TensorFunction>()
+                && !call.func.inner().is::<Constant>()
                 && call.args.iter().all(is_bare_arithmetic)
         }
         _ => false,

@@ -53,6 +53,10 @@ impl Parameters {
         self
     }
 
+    pub(crate) fn has(&self, placeholder: &str) -> bool {
+        self.0.contains_key(placeholder)
+    }
+
     /// Puts the values into `statement`, and readies `state` to plan it.
     pub(crate) fn bind(&self, statement: &mut Statement, state: &mut SessionState) -> datafusion::error::Result<()> {
         if self.0.is_empty() {
@@ -105,7 +109,7 @@ struct Binding<'a> {
 impl Binding<'_> {
     /// A number there would pick a column by its position.
     fn refuse_keys<'k>(&self, clause: &str, mut keys: impl Iterator<Item = &'k ast::Expr>) -> ControlFlow<Error> {
-        let bound = keys.find_map(|key| placeholder(key).filter(|name| self.parameters.0.contains_key(*name)));
+        let bound = keys.find_map(|key| placeholder(key).filter(|name| self.parameters.has(name)));
         let refusal = |name| error!(Value, "{clause} {name} names no column, since a parameter is a value");
         bound.map(refusal).map_or(ControlFlow::Continue(()), ControlFlow::Break)
     }

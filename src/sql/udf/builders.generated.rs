@@ -124,7 +124,7 @@ builders! {
     /// `tensor_image_shape(bytes [, options])`: The height and width that decoding would give, and the stored channels,
     /// from the header alone.
     tensor_image_shape;
-    /// `tensor_resize(t, height, width [, method])`: Resizes `uint8` or float images as Pillow does, with antialiasing.
+    /// `tensor_resize(t, height, width [, method])`: Resizes the first two axes of `uint8` or floats as Pillow does.
     /// `nearest` takes any masks.
     tensor_resize;
     /// `tensor_resize_shorter(t, size [, method])`: Resizes the shorter side, and the longer in proportion, rounded
@@ -137,7 +137,8 @@ builders! {
     tensor_from_text;
     /// `tensor_to_text(t)`: The text that the code points on the last axis spell.
     tensor_to_text;
-    /// `tensor_tokenize(text, tokenizer [, options])`: Token numbers. The tokenizer is loaded once per query.
+    /// `tensor_tokenize(text, tokenizer [, options])`: Token numbers. The tokenizer is loaded once per query, without
+    /// its padding and truncation.
     tensor_tokenize;
     /// `tensor_detokenize(t, tokenizer [, options])`: The text that token numbers spell.
     tensor_detokenize;

@@ -49,8 +49,8 @@ impl ClosureOptions {
 
 /// Adds a function that gets a batch with a column for each argument, and gives as many rows.
 ///
-/// It never sees a row with a null argument, whose result is null. It runs on several threads at once, and only once
-/// for a row. Another element type, shape or number of rows than declared fails the query, as does its own error.
+/// It never sees a row with a null argument, whose result is null. It runs on several threads at once.
+/// Another element type, shape or number of rows than declared fails the query, as does its own error.
 ///
 /// ```
 /// # #[tokio::main]
@@ -116,6 +116,9 @@ impl Closure {
         let (declared, found, rows) = (&self.returns, result.tensor_type(), batch.num_rows());
         let check = || {
             ensure!(result.len() == rows, Shape, "it was given {rows} rows, but returned {}", result.len());
+            if result.nulls().is_some_and(|nulls| nulls.null_count() == rows) {
+                return TensorArray::new_null(declared, rows);
+            }
             let mismatch = || format!("it was declared to return {declared}, but returned {found}");
             // Rows without any element say nothing of a type.
             let has_type = !result.flat_values().is_empty();

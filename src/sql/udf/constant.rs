@@ -11,7 +11,7 @@ use crate::TensorArray;
 use crate::types::field::Form;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Constant {
+pub(crate) struct Constant {
     name: String,
     value: ScalarValue,
     signature: Signature,

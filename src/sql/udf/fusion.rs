@@ -20,10 +20,12 @@ pub(super) fn fused(function: &str, arguments: &[Expr]) -> Option<Expr> {
     let or = |given: Option<&Expr>, default: &str| given.cloned().unwrap_or_else(|| lit(default));
     let method = or(method.first(), "bilinear");
     let is_smooth = !method.as_literal()?.try_as_str()??.trim().eq_ignore_ascii_case("nearest");
-    if !is_decode || !is_smooth || !decoding.iter().chain(sizes).all(is_written) {
+    let mode = or(decoding.first(), "RGB");
+    let has_colours = mode.as_literal()?.try_as_str()??.trim().starts_with(['r', 'R', 'l', 'L']);
+    if !is_decode || !is_smooth || !has_colours || !decoding.iter().chain(sizes).all(is_written) {
         return None;
     }
-    let arguments = [&[bytes.clone(), or(decoding.first(), "RGB"), or(decoding.get(1), ""), method], sizes].concat();
+    let arguments = [&[bytes.clone(), mode, or(decoding.get(1), ""), method], sizes].concat();
     let bare = (0..arguments.len()).map(|position| position > 0).collect();
     Some(Expr::ScalarFunction(ScalarFunction::new_udf(TensorFunction::udf(DECODE_RESIZED, Some(bare)), arguments)))
 }

@@ -17,7 +17,7 @@ pub(super) fn header(bytes: &[u8]) -> Outcome<Header> {
         (side(decoder.height(), frame.top, frame.height), side(decoder.width(), frame.left, frame.width));
     Ok(Header {
         shape: [height, width, 3 + usize::from(frame.transparent.is_some())],
-        orientation: Orientation::UPRIGHT,
+        orientation: Orientation::UNSTATED,
     })
 }
 

@@ -20,7 +20,7 @@ pub(super) fn header(bytes: &[u8]) -> Outcome<Header> {
     let decoder = after_headers(bytes)?;
     let (info, exif) = (decoder.info().ok_or("it has no frame")?, decoder.exif().map(Vec::as_slice));
     let shape = [info.height.into(), info.width.into(), info.components.into()];
-    Ok(Header { shape, orientation: Orientation::in_exif(exif) })
+    Ok(Header { shape, orientation: Orientation::in_exif(exif).or_in_xmp(decoder.xmp().map(Vec::as_slice)) })
 }
 
 pub(super) fn decode(bytes: &[u8], most_shrink: usize) -> Outcome<(Picture, usize)> {

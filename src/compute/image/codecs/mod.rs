@@ -108,10 +108,7 @@ pub(super) fn header(bytes: &[u8]) -> Result<Header> {
     })
 }
 
-/// The pixels as they are stored, and how many times smaller than that they were decoded.
-///
-/// Only a JPEG is decoded smaller, and at most by `most_shrink`.
-pub(super) fn decode(bytes: &[u8], header: &Header, most_shrink: usize) -> Result<(Picture, usize)> {
+fn checked_format(bytes: &[u8], header: &Header) -> Result<ImageFormat> {
     let (format, [height, width, _]) = (ImageFormat::require(bytes)?, header.shape);
     ensure!(height > 0 && width > 0, Value, "the {format} has no pixels");
     ensure!(
@@ -119,6 +116,22 @@ pub(super) fn decode(bytes: &[u8], header: &Header, most_shrink: usize) -> Resul
         Limit,
         "the {format} claims {height} by {width} pixels, and the limit is {MAX_IMAGE_PIXELS} in all"
     );
+    Ok(format)
+}
+
+/// The one number that each pixel stores, as `width` channels of big-endian bytes. `None` if the image has no such.
+pub(super) fn numbers(bytes: &[u8], header: &Header, width: usize) -> Result<Option<Picture>> {
+    match checked_format(bytes, header)? {
+        ImageFormat::Png => ImageFormat::Png.reading(|| png::numbers(bytes, width)),
+        _ => Ok(None),
+    }
+}
+
+/// The pixels as they are stored, and how many times smaller than that they were decoded.
+///
+/// Only a JPEG is decoded smaller, and at most by `most_shrink`.
+pub(super) fn decode(bytes: &[u8], header: &Header, most_shrink: usize) -> Result<(Picture, usize)> {
+    let format = checked_format(bytes, header)?;
     format.reading(|| match format {
         ImageFormat::Jpeg => jpeg::decode(bytes, most_shrink),
         ImageFormat::Png => Ok((png::decode(bytes)?, 1)),

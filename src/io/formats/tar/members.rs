@@ -1,9 +1,11 @@
 //! The files in a tar, one after another. Their names are only ever text.
 
+use std::collections::HashSet;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use tar::Archive;
+use twox_hash::XxHash64;
 
 use crate::Result;
 use crate::io::storage::compression::TextFile;
@@ -55,6 +57,8 @@ pub(super) struct Members {
     position: u64,
     next_header: u64,
     has_end_mark: bool,
+    /// Hashes of the names of the members so far.
+    names: HashSet<u64>,
 }
 
 impl Members {
@@ -64,7 +68,7 @@ impl Members {
             true => Input::Compressed(text.reader(0..u64::MAX)?),
             false => Input::Plain(BufReader::new(file.open().inspect(|file| file.expect([expected]))?)),
         };
-        Ok(Self { input, position: 0, next_header: 0, has_end_mark: false })
+        Ok(Self { input, position: 0, next_header: 0, has_end_mark: false, names: HashSet::new() })
     }
 
     /// Only a plain file can go back.
@@ -103,6 +107,7 @@ impl Members {
             let entry = entry.map_err(|reason| {
                 error!(Format, "expected a tar's header at byte {start}: {}", reason.to_string().escape_debug())
             })?;
+            let target = entry.as_ref().and_then(|entry| Some(XxHash64::oneshot(0, &entry.link_name_bytes()?)));
             let found = entry.map(|entry| (entry.path_bytes().into_owned(), entry.header().entry_type(), entry.size()));
             self.position += MAX_HEADER_BYTES - limited.limit();
             let Some((name, kind, size)) = found else {
@@ -119,7 +124,12 @@ impl Members {
             let name =
                 str::from_utf8(&name).map_err(|_| error!(Format, "the name {} is not UTF-8", name.escape_ascii()))?;
             ensure!(!kind.is_gnu_sparse(), Format, "{name:?} is stored sparse; make the tar without --sparse");
-            if let Some(member) = Member::named(name, start, data).filter(|_| kind.is_file() || kind.is_contiguous()) {
+            let Some(member) = Member::named(name, start, data) else { continue };
+            // tar stores a file that it has seen under another name so, unasked.
+            let is_repeated = kind.is_hard_link() && target.is_some_and(|target| self.names.contains(&target));
+            ensure!(!is_repeated, Format, "{name:?} links to an earlier file; make the tar with --hard-dereference");
+            if kind.is_file() || kind.is_contiguous() {
+                self.names.insert(XxHash64::oneshot(0, name.as_bytes()));
                 return Ok(Some(member));
             }
         }
