@@ -3,6 +3,8 @@
 import hashlib
 import io
 import json
+import subprocess
+import sys
 import tarfile
 import threading
 import time
@@ -15,7 +17,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import tensorcol
 
 TOKEN = "hf_unprinted"
 
@@ -146,11 +147,12 @@ def test_shuffled_blocks_fetch_each_page_once(web, has_index, tmp_path):
     options = {"compression": "zstd", "use_dictionary": False, "data_page_size": 200_000, "write_page_index": has_index}
     pq.write_table(table, local, **options)
     web.files["main"]["x.parquet"] = data = local.read_bytes()
-    far, near = (
-        [batch["x"] for batch in tensorcol.Dataset(path).batches(64, order="blocks", prefetch_bytes=4 << 20)]
-        for path in (web.url("x.parquet"), local)
-    )
-    np.testing.assert_equal(far, near)
+    # Imported here, the package would teach pyarrow the sparse type, which the other tests must do without.
+    script = """import sys, tensorcol
+for batch in tensorcol.Dataset(sys.argv[1]).batches(64, order="blocks", prefetch_bytes=4 << 20):
+    print(*batch["x"][:, 0].tolist())"""
+    far, near = (subprocess.check_output([sys.executable, "-c", script, at]) for at in (web.url("x.parquet"), local))
+    assert far == near and sorted(map(float, far.split())) == sorted(x[:, 0].tolist())
     assert 0.99 < web.sent / len(data) < 1.05
 
 
