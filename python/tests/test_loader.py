@@ -138,3 +138,10 @@ def test_an_epoch_can_be_left_early(digits_path, digits):
         break
     with pytest.raises(ValueError, match="epoch comes from the batches"):
         dataset.batches(2, select="$epoch", params={"epoch": 3})
+
+
+def test_null_rows_survive_the_joining_of_pieces(digits_path, digits):
+    select = "CASE WHEN id % 400 < 399 THEN image END AS x"
+    found = next(tc.Dataset(digits_path).batches(1000, shuffle=False, select=select))["x"]
+    assert np.flatnonzero(found.mask.any(axis=(1, 2))).tolist() == [399, 799]
+    assert (found == digits["image"][:1000]).all()

@@ -12,6 +12,7 @@ use arrow::array::RecordBatch;
 
 use super::Dataset;
 use super::files::Fetched;
+use super::joining::Joining;
 use super::plan::Plan;
 use crate::Result;
 use crate::compute::shuffle::rows::gather_batch;
@@ -80,25 +81,23 @@ impl Drop for Reader {
     }
 }
 
-/// One batch. Whoever transforms its last piece joins them.
+/// One batch. Whoever transforms its last piece delivers it.
 struct Job {
     rows: Rows,
-    pieces: Mutex<Vec<Option<Result<RecordBatch>>>>,
+    pieces: Mutex<Joining>,
     done: SyncSender<Result<RecordBatch>>,
 }
 
-struct Piece(Arc<Job>, usize, Range<usize>);
+struct Piece(Arc<Job>, Range<usize>);
 
 impl Piece {
     fn work(self, dataset: &Dataset, transform: &Transform) {
-        let Self(job, nth, range) = self;
-        let (rows, numbers) = (job.rows.0.slice(range.start, range.len()), &job.rows.1[range]);
+        let Self(job, range) = self;
+        let (rows, numbers) = (job.rows.0.slice(range.start, range.len()), &job.rows.1[range.clone()]);
         let outcome = dataset.show(&rows, numbers).and_then(|shown| transform(&shown, numbers));
-        let mut pieces = job.pieces.lock().unwrap_or_else(PoisonError::into_inner);
-        pieces[nth] = Some(outcome);
-        if pieces.iter().all(Option::is_some) {
-            let all = pieces.drain(..).flatten().collect::<Result<Vec<_>>>();
-            job.done.send(all.and_then(|all| joined(&all))).ok();
+        let whole = job.pieces.lock().unwrap_or_else(PoisonError::into_inner).push(range.start, outcome);
+        if let Some(whole) = whole.transpose() {
+            job.done.send(whole).ok();
         }
     }
 }
@@ -148,9 +147,9 @@ impl Workers {
             Err(error) => return drop(done.send(Err(error))),
         };
         let (count, step) = (rows.1.len(), self.piece_rows);
-        let job = Arc::new(Job { rows, pieces: Mutex::new(vec![None; count.div_ceil(step)]), done });
-        for (nth, start) in (0..count).step_by(step).enumerate() {
-            let piece = Piece(job.clone(), nth, start..count.min(start + step));
+        let job = Arc::new(Job { rows, pieces: Mutex::new(Joining::new(count)), done });
+        for start in (0..count).step_by(step) {
+            let piece = Piece(job.clone(), start..count.min(start + step));
             self.queue.as_ref().and_then(|queue| queue.send(piece).ok());
         }
     }

@@ -18,6 +18,7 @@ mod batches;
 mod blocks;
 mod bounds;
 mod files;
+mod joining;
 mod key;
 mod plan;
 mod record;
