@@ -389,11 +389,6 @@ pub enum Reduction {
         /// What is taken from the count before dividing by it.
         ddof: usize,
     },
-    /// The variance.
-    Var {
-        /// What is taken from the count before dividing by it.
-        ddof: usize,
-    },
     /// The first position of the maximum, flat if there are several axes.
     ArgMax,
     /// The first position of the minimum, flat if there are several axes.
@@ -402,4 +397,9 @@ pub enum Reduction {
     Any,
     /// Whether every element is true or non-zero.
     All,
+    /// The variance.
+    Var {
+        /// What is taken from the count before dividing by it.
+        ddof: usize,
+    },
 }
