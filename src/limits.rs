@@ -22,6 +22,10 @@ pub(crate) const MAX_EXPANSION_BYTES: usize = 16 << 30;
 #[cfg(feature = "io")]
 pub(crate) const MAX_HEADER_BYTES: usize = 256 << 20;
 
+/// Paths that the braces in one may stand for.
+#[cfg(feature = "io")]
+pub(crate) const MAX_BRACED_PATHS: usize = 100_000;
+
 /// Levels of lists and objects in JSON, which leaves room for objects around a tensor of the highest rank.
 pub(crate) const MAX_JSON_DEPTH: usize = 2 * MAX_RANK;
 

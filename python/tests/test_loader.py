@@ -145,3 +145,24 @@ def test_null_rows_survive_the_joining_of_pieces(digits_path, digits):
     found = next(tc.Dataset(digits_path).batches(1000, shuffle=False, select=select))["x"]
     assert np.flatnonzero(found.mask.any(axis=(1, 2))).tolist() == [399, 799]
     assert (found == digits["image"][:1000]).all()
+
+
+def test_heavy_rows_stay_beside_their_other_columns(tmp_path):
+    rng, rows = np.random.default_rng(0), range(300)
+    columns = {
+        "id": rows,
+        "image": [{"bytes": rng.bytes(rng.integers(40_000)), "path": str(row)} if row % 7 else None for row in rows],
+        "sound": [rng.bytes(9000) for _ in rows],
+        "words": [[str(row)] * (row % 3) for row in rows],
+        "tokens": [[row] * (row % 4) for row in rows],
+    }
+    pq.write_table(pa.table(columns), tmp_path / "heavy.parquet", row_group_size=130)
+    dataset = tc.Dataset(tmp_path / "heavy.parquet")
+    for options in {}, {"order": "blocks"}, {"shuffle": False}, {"prefetch_bytes": 1 << 22}:
+        batches = list(dataset.batches(32, **options))
+        assert sorted(np.concatenate(ids(batches))) == list(rows)
+        for batch in batches:
+            found = {**batch, "image": batch["image"]["bytes"]}
+            for nth, row in enumerate(batch["id"]):
+                assert found["image"].tolist()[nth] == (columns["image"][row] or {}).get("bytes")
+                assert all(list(found[name][nth]) == list(columns[name][row]) for name in ("sound", "words", "tokens"))

@@ -95,15 +95,16 @@ impl Files {
             (share, rest) = rest.split_at(end.unwrap_or(rest.len()));
             shares.push(Vec::from_iter(share.chunk_by(|a, b| file_of(a.0) == file_of(b.0))));
         }
-        let mut places = vec![(0, 0); rows.len()];
-        for (part, wanted) in shares.iter().flatten().enumerate() {
-            wanted.iter().enumerate().for_each(|(nth, &(_, place))| places[place] = (part, nth));
-        }
         let mut parts = each_at_once(&Vec::from_iter(shares.iter().map(Vec::as_slice)), &|wanted| {
             let file = file_of(wanted[0].0);
             let own: Vec<_> = wanted.iter().map(|(row, _)| row - self.starts[file]).collect();
             self.table.take_part(file, columns, &own, Form::Tagged)
-        })?;
+        })?
+        .concat();
+        let mut places = vec![(0, 0); rows.len()];
+        let found =
+            parts.iter().enumerate().flat_map(|(part, batch)| (0..batch.num_rows()).map(move |nth| (part, nth)));
+        sorted.iter().zip(found).for_each(|(&(_, place), found)| places[place] = found);
         if parts.is_empty() {
             parts.push(self.empty(columns)?);
         }

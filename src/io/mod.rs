@@ -41,13 +41,13 @@ pub use formats::text_writer::TextWriter;
 pub use guard::is_decoding;
 pub use options::{ReadOptions, WriteOptions, parse_size};
 #[cfg(feature = "sql")]
-pub(crate) use storage::listing::names_folder;
-#[cfg(feature = "sql")]
 pub(crate) use storage::location::Stores;
 #[cfg(feature = "cluster")]
 pub(crate) use storage::location::absolute;
 pub use storage::staging::write_file;
 pub use storage::unfinished::discard_unfinished;
+#[cfg(feature = "sql")]
+pub(crate) use storage::{braces, listing::names_folder};
 pub use table::{Table, list_files, list_members};
 #[cfg(feature = "cluster")]
 pub(crate) use writer::shared::{Delivery, Inbox, InboxWriter, SharedFolder};

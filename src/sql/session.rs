@@ -17,7 +17,9 @@ use super::catalog::sources::{SOURCE_BY_NAME, SourceByName};
 use super::catalog::type_names::TensorTypes;
 use super::guard::Guard;
 use super::guard::boundary::{Enter, Leave};
-use super::guard::inherited::{After, Before, Fallback, Fenced, ForgetConstants, KeepSorts, PlainKeys, SparingDml};
+use super::guard::inherited::{
+    After, Before, Fallback, Fenced, ForgetConstants, KeepSorts, Length, PlainKeys, SparingDml,
+};
 use super::guard::parameters::ParameterTypes;
 use super::memory::{SharedMemory, bound_calls, spill_files};
 use super::optimizer::keep_order::KeepOrder;
@@ -158,7 +160,7 @@ fn register_function(state: &mut SessionState, spec: &'static FunctionSpec) -> R
 
 fn register_functions(state: &mut SessionState) -> Result<()> {
     functions::all().try_for_each(|spec| register_function(state, spec))?;
-    for function in Fallback::udfs() {
+    for function in Fallback::udfs().into_iter().chain(Length::udfs()) {
         state.register_udf(function)?;
     }
     state.register_udtf("read_tensors", Arc::new(ReadTensors));

@@ -44,6 +44,20 @@ def test_no_data_file_is_left_out_in_silence(cli):
     cli.refused("sql", "FROM 't/*.*'", saying=["README.md"])
 
 
+def test_braces_stand_for_paths_in_their_order(cli):
+    put({f"{part}/{name}.parquet": one(int(name)) for part in ("a", "{b,c}") for name in ("9", "10", "009", "010")})
+    assert cli.rows("FROM 'a/{9..10}.parquet'") == cli.rows("FROM 'a/{009..10}.parquet'") == [(9,), (10,)]
+    assert cli.rows("FROM '{a,a}/{1*,9}.parquet'") == [(10,), (9,), (10,), (9,)]
+    assert cli.rows("FROM '{b,c}/{00,}9.parquet'") == [(9,), (9,)]
+    cli.refused("sql", "FROM 'a/{9..11}.parquet'", saying=["a/11.parquet"])
+    cli.refused("sql", "FROM 'a/{9,{10,009}}.parquet'", saying=["a/{9,10}.parquet"])
+    cli.refused("sql", "FROM 'a/{0..99999999999}.parquet'", saying=["at most 100000"])
+    put({"x/0.parquet": one(1), "y/0.parquet": one(2)})
+    table = "CREATE EXTERNAL TABLE t (id BIGINT) STORED AS PARQUET LOCATION '{y,x}/'"
+    assert cli.rows(f"{table}; FROM t") == [(2,), (1,)]
+    cli.refused("sql", f"{table}; INSERT INTO t VALUES (3)", saying=["one folder"])
+
+
 def test_text_beside_binary_data_is_a_sidecar(cli):
     put({"t/a.parquet": one(1), "t/labels.csv": "id\n2\n", "t/about.json": '{"id": 3}'})
     assert cli.rows("FROM 't'") == cli.rows("FROM 't/*'") == [(1,)]

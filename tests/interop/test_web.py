@@ -197,6 +197,8 @@ def test_shards_on_the_hub(cli, web):
         web.files["main"][f"{nth}.tar"] = file.getvalue()
     rows = cli.rows("SELECT key, CAST(cls AS TEXT) FROM 'hf://datasets/me/data/*.tar'", **web.variables())
     assert rows == [(str(key), str(key)) for key in range(6)]
+    for shards in "hf://datasets/me/data/{0..1}.tar", web.url("{0..1}.tar") + "?s={a,b}":
+        assert cli.rows(f"SELECT key, CAST(cls AS TEXT) FROM '{shards}'", **web.variables()) == rows
 
 
 def test_no_token_follows_a_redirect_or_a_link_elsewhere(cli, web):

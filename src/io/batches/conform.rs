@@ -191,3 +191,18 @@ pub(crate) fn convert_each(
         converted
     }))
 }
+
+/// Converts the pieces that hold the `rows` of a file, which errors name.
+pub(crate) fn convert_taken(
+    pieces: Vec<RecordBatch>,
+    rows: &[usize],
+    convert: impl Fn(&RecordBatch) -> Result<RecordBatch>,
+) -> Result<Vec<RecordBatch>> {
+    let mut first = 0;
+    let converted = pieces.into_iter().map(|piece| {
+        let own = &rows[first..][..piece.num_rows()];
+        first += own.len();
+        convert(&piece).map_err(|error| error.map_row(|nth| own[nth]))
+    });
+    converted.collect()
+}

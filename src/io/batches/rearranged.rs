@@ -90,8 +90,8 @@ impl Source for Rearranged {
         Ok(convert_each(batches, 0, move |in_file| this.complete(&columns, in_file)))
     }
 
-    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
-        self.complete(columns, &self.file.take(&self.in_file(columns), rows)?)
+    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<Vec<RecordBatch>> {
+        self.file.take(&self.in_file(columns), rows)?.iter().map(|piece| self.complete(columns, piece)).collect()
     }
 
     fn footer(&self) -> Option<Footer<'_>> {

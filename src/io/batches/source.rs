@@ -59,8 +59,9 @@ pub(crate) trait Source: Debug + Send + Sync {
     /// Only a source that splits is asked for a range. Rows in errors count from the start of the file.
     fn read(&self, columns: &[usize], rows: Option<Range<usize>>) -> Result<Batches>;
 
-    /// The `columns` of `rows`, which may come in any order and repeat.
-    fn take(&self, _columns: &[usize], _rows: &[usize]) -> Result<RecordBatch> {
+    /// The `columns` of `rows`, which may come in any order and repeat. They are in several pieces where joining those would
+    /// be a large copy.
+    fn take(&self, _columns: &[usize], _rows: &[usize]) -> Result<Vec<RecordBatch>> {
         bail!(Format, "rows of this format cannot be taken by number; convert the file to Parquet first")
     }
 

@@ -66,6 +66,18 @@ impl WholeFiles {
         let has_bytes = columns.contains(&BYTES_COLUMN);
         runs_within(rows, bytes, |row| ROW_BYTES + if has_bytes { self.files[row].0.len() as usize } else { 0 })
     }
+
+    fn gather(&self, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
+        let files = || rows.iter().map(|&row| &self.files[row]);
+        let column = |&column: &usize| -> Result<ArrayRef> {
+            Ok(match column {
+                0 => Arc::new(StringArray::from_iter_values(files().map(|(_, path)| path))),
+                1 => Arc::new(Int64Array::from_iter_values(files().map(|(file, _)| file.len() as i64))),
+                _ => Arc::new(contents(&Vec::from_iter(files().map(|(file, _)| file)))?),
+            })
+        };
+        batch_of(&self.schema.project(columns)?.into(), columns.iter().map(column).collect::<Result<_>>()?, rows.len())
+    }
 }
 
 impl Source for WholeFiles {
@@ -90,18 +102,10 @@ impl Source for WholeFiles {
         let is_remote = self.files.iter().take(1).any(|(file, _)| file.is_remote());
         let runs = self.runs(columns, rows.unwrap_or(0..self.files.len()), BATCH_BYTES * if is_remote { 4 } else { 1 });
         let (this, columns) = (self.clone(), columns.to_vec());
-        Ok(Box::new(runs.into_iter().map(move |run| this.take(&columns, &Vec::from_iter(run)))))
+        Ok(Box::new(runs.into_iter().map(move |run| this.gather(&columns, &Vec::from_iter(run)))))
     }
 
-    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
-        let files = || rows.iter().map(|&row| &self.files[row]);
-        let column = |&column: &usize| -> Result<ArrayRef> {
-            Ok(match column {
-                0 => Arc::new(StringArray::from_iter_values(files().map(|(_, path)| path))),
-                1 => Arc::new(Int64Array::from_iter_values(files().map(|(file, _)| file.len() as i64))),
-                _ => Arc::new(contents(&Vec::from_iter(files().map(|(file, _)| file)))?),
-            })
-        };
-        batch_of(&self.schema.project(columns)?.into(), columns.iter().map(column).collect::<Result<_>>()?, rows.len())
+    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<Vec<RecordBatch>> {
+        Ok(vec![self.gather(columns, rows)?])
     }
 }

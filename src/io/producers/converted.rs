@@ -9,7 +9,7 @@ use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 
 use crate::array::interop::decode::split_list;
 use crate::array::interop::encode::list;
-use crate::io::batches::conform::{batch_of, convert_each};
+use crate::io::batches::conform::{batch_of, convert_each, convert_taken};
 use crate::io::batches::source::{Batches, Footer, Source};
 use crate::types::field::Form;
 use crate::types::metadata::{EXTENSION_METADATA, EXTENSION_NAME, RAGGED};
@@ -159,8 +159,8 @@ impl Source for Converted {
         Ok(convert_each(self.source.read(columns, rows)?, first, self.converter(columns)?))
     }
 
-    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
-        self.converter(columns)?(&self.source.take(columns, rows)?).map_err(|error| error.map_row(|nth| rows[nth]))
+    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<Vec<RecordBatch>> {
+        convert_taken(self.source.take(columns, rows)?, rows, self.converter(columns)?)
     }
 
     fn footer(&self) -> Option<Footer<'_>> {

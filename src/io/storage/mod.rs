@@ -1,5 +1,6 @@
 //! Files and objects as bytes: finding, reading and staging them.
 
+pub(crate) mod braces;
 pub(crate) mod compression;
 pub(crate) mod input_file;
 pub(crate) mod listing;

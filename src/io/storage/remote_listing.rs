@@ -18,7 +18,7 @@ pub(crate) fn search(given: &Path, address: Address, skipping: Skipping) -> Resu
     if address.is_url() {
         let is_pattern = shown(given).to_string_lossy().contains('*');
         let advice = if is_pattern {
-            "; a web server cannot be listed, so name each file, as in read_tensors([a, b])"
+            "; a web server cannot be listed, so name each file, as in {000..127}.tar or read_tensors([a, b])"
         } else {
             ""
         };

@@ -11,20 +11,21 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 
-use super::batches::conform::{Conformer, convert_each, fields_in_form};
+use super::batches::conform::{Conformer, convert_each, convert_taken, fields_in_form};
 use super::batches::source::{Batches, Source};
 use super::formats::whole_files;
 use super::guard::attempt;
 use super::producers::{Declared, GivenShape, Survey};
+use super::storage::braces;
 use super::storage::input_file::InputFile;
 use super::storage::listing;
 use super::storage::listing::{Found, Listed, Skipping};
 use super::storage::location::shown;
 use super::table_file::TableFile;
 use super::{Format, ReadOptions, producers};
-use crate::Result;
 use crate::options::Options;
 use crate::types::field::Form;
+use crate::{ErrorKind, Result};
 use columns::{Columns, Missing};
 
 const WHOLE_FILES: &str = "whole_files";
@@ -39,9 +40,10 @@ pub fn list_members(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec
     let Some(format) = options.unread()?.value("format")?.or_else(|| Format::from_path(path)) else {
         return Ok(Vec::new());
     };
-    attempt(path, || match listing::search(path, &options.stores, Skipping::BesideTables)? {
-        Found::File(file) => format.members(&file),
-        Found::Inside(..) => Ok(Vec::new()),
+    attempt(path, || match listing::search(path, &options.stores, Skipping::BesideTables) {
+        Ok(Found::File(file)) => format.members(&file),
+        Err(error) if braces::paths_of(path)?.is_none() => Err(error),
+        _ => Ok(Vec::new()),
     })
 }
 
@@ -58,16 +60,28 @@ pub fn list_files(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<P
 fn list_all(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: &ReadOptions) -> Result<Vec<Listed>> {
     let (format, mut listed) = (options.unread()?.value("format")?, Vec::new());
     let skipping = if options.unread()?.flag(WHOLE_FILES)? { Skipping::DotFiles } else { Skipping::BesideTables };
-    for (nth, given) in paths.into_iter().enumerate() {
-        let (given, may_be_empty) = (given.as_ref(), options.declared.is_some());
-        let mut found = attempt(shown(given), || {
+    let may_be_empty = options.declared.is_some();
+    let list = |given: &Path| {
+        attempt(shown(given), || {
             let found = match listing::list(given, format, &options.stores, skipping) {
                 Err(_) if may_be_empty && listing::is_new_folder(given, &options.stores) => Vec::new(),
                 outcome => outcome?,
             };
             ensure!(may_be_empty || !found.is_empty(), Io, "found no files to read");
             Ok(found)
-        })?;
+        })
+    };
+    for (nth, given) in paths.into_iter().enumerate() {
+        let given = given.as_ref();
+        // Only a search tells whether a store has a name with braces.
+        let literal = list(given);
+        let is_absent = literal.as_ref().map_or_else(|error| error.kind() == ErrorKind::Io, Vec::is_empty);
+        let mut found = match attempt(shown(given), || braces::paths_of(given))?.filter(|_| is_absent) {
+            Some(paths) => {
+                paths.iter().map(|path| list(path)).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect()
+            }
+            None => literal?,
+        };
         if let Some((folder, typed)) = options.as_typed.as_ref().filter(|(_, typed)| typed[nth].is_relative()) {
             let start = Path::new(if typed[nth].starts_with(".") { "." } else { "" });
             for listed in &mut found {
@@ -236,11 +250,17 @@ impl Table {
         Ok(until_error(move || file.read(|| batches.next().transpose())))
     }
 
-    /// Some columns of any rows of one file, in the order given.
-    pub(crate) fn take_part(&self, file: usize, columns: &[usize], rows: &[usize], form: Form) -> Result<RecordBatch> {
+    /// Some columns of any rows of one file, in the order given and in one or more pieces.
+    pub(crate) fn take_part(
+        &self,
+        file: usize,
+        columns: &[usize],
+        rows: &[usize],
+        form: Form,
+    ) -> Result<Vec<RecordBatch>> {
         let file = &self.files[file];
         let conformer = self.conformer(file, columns, form)?;
-        file.read(|| conformer.apply(&file.source.take(columns, rows)?).map_err(|error| error.map_row(|nth| rows[nth])))
+        file.read(|| convert_taken(file.source.take(columns, rows)?, rows, |piece| conformer.apply(piece)))
     }
 
     fn conformer(&self, file: &TableFile, columns: &[usize], form: Form) -> Result<Conformer> {

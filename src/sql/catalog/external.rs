@@ -16,7 +16,7 @@ use datafusion::logical_expr::{CreateExternalTable, Expr};
 use super::file_table::FileTable;
 use super::settings::{Settings, unquoted};
 use crate::io::producers::Declared;
-use crate::io::{Format, ReadOptions, Table, WriteOptions, names_folder};
+use crate::io::{Format, ReadOptions, Table, WriteOptions, braces, names_folder};
 use crate::sql::exec::operator::{Operator, Plan};
 use crate::sql::exec::per_batch::PerBatch;
 use crate::sql::exec::write::Write;
@@ -95,7 +95,7 @@ pub(crate) fn insert(
         }
     };
     let path = match paths {
-        [path] if names_folder(path, &options.stores)? => path.clone(),
+        [path] if names_folder(path, &options.stores)? && braces::paths_of(path)?.is_none() => path.clone(),
         _ => {
             return Err(error!(
                 Value,

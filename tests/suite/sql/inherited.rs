@@ -66,6 +66,15 @@ fn nothing_shows_beneath_a_null() {
 }
 
 #[test]
+fn the_length_of_bytes_counts_bytes() {
+    assert_cured("SELECT length(x'c3a9') * 10 + length('é')", "21");
+    assert_cured("SELECT octet_length(x'ffd8ff') * 10 + octet_length('é')", "32");
+    for kind in ["LargeBinary", "BinaryView", "FixedSizeBinary(2)", "Dictionary(Int32, Binary)"] {
+        assert_cured(&format!("SELECT length(arrow_cast(column1, '{kind}')) FROM VALUES (x'ffd8'), (NULL)"), "2 null");
+    }
+}
+
+#[test]
 fn a_nan_is_above_every_number() {
     assert_cured("SELECT -(k * 0.0 / 0) < 0 OR k * 0.0 / 0 < 0 FROM a", "false false false");
 }

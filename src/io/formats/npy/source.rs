@@ -130,10 +130,10 @@ impl Source for ArraySource {
         }))
     }
 
-    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
+    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<Vec<RecordBatch>> {
         check_rows(rows, self.rows)?;
         let schema = Arc::new(self.schema.project(columns)?);
         let arrays = columns.iter().map(|&column| &self.arrays[column]);
-        batch(&schema, rows.len(), arrays.map(|array| array.column(rows.len(), array.take(rows)?)))
+        Ok(vec![batch(&schema, rows.len(), arrays.map(|array| array.column(rows.len(), array.take(rows)?)))?])
     }
 }

@@ -249,12 +249,12 @@ impl Source for ScipySource {
         }
     }
 
-    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
+    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<Vec<RecordBatch>> {
         check_rows(rows, self.shape[0])?;
         let all = match self.loaded.get() {
             Some(all) => all,
             None => self.load().map(|all| self.loaded.get_or_init(|| all))?,
         };
-        repeated(&Arc::new(self.schema.project(columns)?), &all.pick(rows.iter().copied())?)
+        Ok(vec![repeated(&Arc::new(self.schema.project(columns)?), &all.pick(rows.iter().copied())?)?])
     }
 }

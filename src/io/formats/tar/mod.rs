@@ -194,10 +194,15 @@ impl Source for Shard {
         Ok(Box::new(runs.map(move |run| shard.gather(&index, &mut members, &columns, run))))
     }
 
-    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
+    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<Vec<RecordBatch>> {
         let advice = "convert a compressed or large remote shard to Parquet first";
         let index =
             self.index.as_ref().ok_or_else(|| error!(Format, "its rows cannot be taken by number; {advice}"))?;
-        self.gather(index, &mut Members::open(&self.file, &self.text, 0..0)?, columns, rows.iter().copied())
+        Ok(vec![self.gather(
+            index,
+            &mut Members::open(&self.file, &self.text, 0..0)?,
+            columns,
+            rows.iter().copied(),
+        )?])
     }
 }

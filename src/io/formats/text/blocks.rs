@@ -189,12 +189,12 @@ impl Source for BlockFile {
         })))
     }
 
-    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
+    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<Vec<RecordBatch>> {
         self.decoder.check(columns)?;
         let (schema, mut sorted) =
             (Arc::new(self.schema.project(columns)?), Vec::from_iter(rows.iter().copied().zip(0..)));
         sorted.sort_unstable();
-        let Some(&(last, _)) = sorted.last() else { return Ok(RecordBatch::new_empty(schema)) };
+        let Some(&(last, _)) = sorted.last() else { return Ok(vec![RecordBatch::new_empty(schema)]) };
         ensure!(last < self.row_count(), Index, "row {last} is out of range for a file of {} rows", self.row_count());
         let (mut reader, mut pieces, mut places) = (BlockReader::default(), Vec::new(), vec![(0, 0); rows.len()]);
         for group in sorted.chunk_by(|a, b| b.0 < self.block_of(a.0).rows.end) {
@@ -209,6 +209,6 @@ impl Source for BlockFile {
         let column = |column: usize| {
             interleave(&pieces.iter().map(|piece| piece[column].as_ref()).collect::<Vec<&dyn Array>>(), &places)
         };
-        batch_of(&schema, (0..columns.len()).map(column).collect::<Result<_, _>>()?, rows.len())
+        Ok(vec![batch_of(&schema, (0..columns.len()).map(column).collect::<Result<_, _>>()?, rows.len())?])
     }
 }

@@ -12,7 +12,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
 use super::chunk::{Chunk, Knowledge};
 use super::input::Input;
-use super::{footer, scan};
+use super::{footer, scan, take};
 use crate::Result;
 use crate::io::batches::source::{Batches, Footer, Source};
 use crate::io::parquet::leaf::Leaf;
@@ -256,8 +256,8 @@ impl Source for ParquetFile {
         Ok(Box::new(scan::Scan::new(self.clone(), columns, rows)?))
     }
 
-    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
-        scan::take(self, columns, rows)
+    fn take(&self, columns: &[usize], rows: &[usize]) -> Result<Vec<RecordBatch>> {
+        take::take(self, columns, rows)
     }
 
     fn footer(&self) -> Option<Footer<'_>> {

@@ -13,5 +13,6 @@ mod page;
 mod prefetch;
 mod quirks;
 mod scan;
+mod take;
 mod transforms;
 mod values;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::chunk::Chunk;
 use super::file::{LeafId, ParquetFile};
 use super::input::Input;
-use super::scan::GroupRanges;
+use super::take::GroupRanges;
 use crate::Result;
 use crate::io::storage::read_plan::ReadPlan;
 

@@ -1,9 +1,9 @@
-//! Makes record batches of a range of rows, or of chosen rows, from the fast leaves and the stock reader together.
+//! Makes record batches of a range of rows, from the fast leaves and the stock reader together.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, MutableArrayData, RecordBatch, make_array};
+use arrow::array::{Array, ArrayRef, RecordBatch};
 use arrow::compute::concat;
 use arrow::datatypes::{DataType, SchemaRef};
 use parquet::arrow::ProjectionMask;
@@ -15,23 +15,16 @@ use super::chunk::Chunk;
 use super::cursor::{Access, Cursor};
 use super::file::ParquetFile;
 use super::input::Input;
-use super::prefetch::{plan_scan, plan_take};
+use super::prefetch::plan_scan;
 use crate::io::batches::conform::batch_of;
 use crate::io::batches::retype::retype;
 use crate::io::batches::source::{BATCH_BYTES, BATCH_ROWS, rows_per_batch};
 use crate::io::parquet::faults::{damaged, require};
-use crate::io::parquet::leaf::Leaf;
 use crate::io::parquet::types::from_raw;
 use crate::{Error, Result};
 
-/// A read costs about as much as copying this many bytes more.
-const BYTES_PER_READ: usize = 4096;
-
-/// The most room that a take makes on the word of a footer.
-const MOST_TRUSTED_BYTES: usize = 64 << 20;
-
 /// Some rows of one column in one row group, from the `parquet` crate.
-struct StockColumn {
+pub(super) struct StockColumn {
     reader: ParquetRecordBatchReader,
     data_type: DataType,
     /// Decoded and not yet handed out.
@@ -39,7 +32,13 @@ struct StockColumn {
 }
 
 impl StockColumn {
-    fn new(file: &ParquetFile, input: &Input, group: usize, column: usize, rows: &[Range<usize>]) -> Result<Self> {
+    pub(super) fn new(
+        file: &ParquetFile,
+        input: &Input,
+        group: usize,
+        column: usize,
+        rows: &[Range<usize>],
+    ) -> Result<Self> {
         let (pages, group_rows) = (Checked::new(file, input, group, column)?, file.group_rows(group).len());
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(pages, file.stock_metadata());
         let mask = ProjectionMask::leaves(builder.parquet_schema(), file.column(column).leaf_indices.iter().copied());
@@ -56,7 +55,7 @@ impl StockColumn {
     }
 
     /// Exactly `rows` rows, in pieces.
-    fn read(&mut self, mut rows: usize, pieces: &mut Vec<ArrayRef>) -> Result<()> {
+    pub(super) fn read(&mut self, mut rows: usize, pieces: &mut Vec<ArrayRef>) -> Result<()> {
         while rows > 0 {
             let array = match self.ready.take() {
                 Some(array) => array,
@@ -75,16 +74,16 @@ impl StockColumn {
     }
 }
 
-fn concatenate(pieces: &[ArrayRef]) -> Result<ArrayRef> {
+pub(super) fn concatenate(pieces: &[ArrayRef]) -> Result<ArrayRef> {
     Ok(concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }
 
-fn join_leaves(file: &ParquetFile, column: usize, leaves: Vec<Assembler>) -> Result<ArrayRef> {
+pub(super) fn join_leaves(file: &ParquetFile, column: usize, leaves: Vec<Assembler>) -> Result<ArrayRef> {
     let leaves: Vec<_> = leaves.into_iter().map(Assembler::finish).collect::<Result<_>>()?;
     join(file.arrow_schema().field(column).data_type(), &mut &leaves[..], 0)
 }
 
-fn whole_pages(chunk: &Chunk) -> Access {
+pub(super) fn whole_pages(chunk: &Chunk) -> Access {
     if chunk.has_distant_headers() { Access::Streamed } else { Access::Dense }
 }
 
@@ -188,94 +187,4 @@ impl Iterator for Scan {
     fn next(&mut self) -> Option<Self::Item> {
         (!self.rows.is_empty()).then(|| self.next_batch().inspect_err(|_| self.rows = 0..0))
     }
-}
-
-/// A row group, and ascending ranges of rows counted from its start.
-pub(super) type GroupRanges = (usize, Vec<Range<usize>>);
-
-/// Reads each distinct row once, in the file's order, and then arranges them as asked.
-pub(super) fn take(file: &ParquetFile, columns: &[usize], rows: &[usize]) -> Result<RecordBatch> {
-    let schema = Arc::new(file.arrow_schema().project(columns)?);
-    let mut sorted = rows.to_vec();
-    sorted.sort_unstable();
-    sorted.dedup();
-    let (Some(&last), count) = (sorted.last(), file.row_count()) else { return Ok(RecordBatch::new_empty(schema)) };
-    ensure!(last < count, Index, "row {last} is out of range for a file of {count} rows");
-
-    let groups = sorted.chunk_by(|&a, &b| file.group_of(a) == file.group_of(b)).map(|rows| {
-        let group = file.group_of(rows[0]);
-        let first = file.group_rows(group).start;
-        (group, rows.chunk_by(|a, b| a + 1 == *b).map(|run| run[0] - first..run[0] - first + run.len()).collect())
-    });
-    let (groups, input): (Vec<GroupRanges>, _) = (groups.collect(), file.input()?);
-    let positions: Vec<_> = rows.iter().map(|row| sorted.partition_point(|other| other < row)).collect();
-    plan_take(file, &input, columns, &groups)?;
-    let mut step = 0;
-    let mut take_column = |column: usize| {
-        let array = match &file.column(column).fast {
-            Some(leaves) => take_fast(file, &input, column, leaves, &groups, &mut step)?,
-            None => take_stock(file, &input, column, &groups, &mut step)?,
-        };
-        if rows == sorted { Ok(array) } else { arrange(&array, &positions) }
-    };
-    let arrays = columns.iter().map(|&at| take_column(at).map_err(|error| error.in_column(file.column_name(at))));
-    batch_of(&schema, arrays.collect::<Result<_>>()?, rows.len())
-}
-
-fn take_fast(
-    file: &ParquetFile,
-    input: &Input,
-    column: usize,
-    leaves: &[Leaf],
-    groups: &[GroupRanges],
-    step: &mut usize,
-) -> Result<ArrayRef> {
-    let mut outs: Vec<_> = leaves.iter().map(Assembler::new).collect();
-    for (at, (leaf, out)) in leaves.iter().zip(&mut outs).enumerate() {
-        let shares = groups.iter().map(|(group, ranges)| {
-            let row_bytes = file.chunk_bytes(*group, (column, at)).div_ceil(file.group_rows(*group).len());
-            row_bytes.saturating_mul(ranges.iter().map(Range::len).sum())
-        });
-        out.values.expected_bytes = shares.fold(0, usize::saturating_add).min(MOST_TRUSTED_BYTES);
-        for (group, ranges) in groups {
-            let chunk = file.chunk(input, *group, (column, at));
-            let is_dense = ranges.len() * BYTES_PER_READ > file.chunk_bytes(*group, (column, at));
-            let access = if is_dense || input.file.is_remote() { whole_pages(&chunk) } else { Access::Scattered };
-            let mut cursor = Cursor::new(access);
-            let read = ranges.iter().try_for_each(|rows| cursor.read(&chunk, leaf, rows.clone(), out));
-            read.map_err(|error| error.map_row(|row| file.group_rows(*group).start + row))?;
-            end_step(input, step);
-        }
-    }
-    join_leaves(file, column, outs)
-}
-
-fn take_stock(
-    file: &ParquetFile,
-    input: &Input,
-    column: usize,
-    groups: &[GroupRanges],
-    step: &mut usize,
-) -> Result<ArrayRef> {
-    let mut pieces = Vec::new();
-    for (group, ranges) in groups {
-        let rows = ranges.iter().map(Range::len).sum();
-        StockColumn::new(file, input, *group, column, ranges)?.read(rows, &mut pieces)?;
-        end_step(input, step);
-    }
-    concatenate(&pieces)
-}
-
-/// Counts as [`plan_take`] does.
-fn end_step(input: &Input, step: &mut usize) {
-    *step += 1;
-    input.file.reach(*step);
-}
-
-/// Arrow's `take` would make an index for each element of a fixed-size list.
-fn arrange(array: &ArrayRef, positions: &[usize]) -> Result<ArrayRef> {
-    let data = array.to_data();
-    let mut arranged = MutableArrayData::new(vec![&data], false, positions.len());
-    positions.iter().try_for_each(|&at| arranged.try_extend(0, at, at + 1))?;
-    Ok(make_array(arranged.freeze()))
 }

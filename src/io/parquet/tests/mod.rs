@@ -98,9 +98,10 @@ fn check_all_access(path: &Path, expected: &RecordBatch, dice: &mut Dice, contex
     for count in [1, 3, 3, 40] {
         let wanted: Vec<_> = (0..count).map(|_| dice.below(rows)).collect();
         let taken = file.take(&all, &wanted).expect(context);
-        assert_eq!(taken.num_rows(), count);
-        for (at, &row) in wanted.iter().enumerate() {
-            assert_rows(&[taken.slice(at, 1)], &expected.slice(row, 1), context);
+        let taken = Vec::from_iter(taken.iter().flat_map(|piece| (0..piece.num_rows()).map(|at| piece.slice(at, 1))));
+        assert_eq!(taken.len(), count);
+        for (found, &row) in taken.into_iter().zip(&wanted) {
+            assert_rows(&[found], &expected.slice(row, 1), context);
         }
     }
 }
@@ -279,7 +280,7 @@ fn damaged_pages_give_errors_or_valid_arrays() {
             let Ok(file) = guarded(|| open(damaged.path())) else { continue };
             for column in (0..file.schema().fields().len()).filter(|&column| file.column(column).fast.is_some()) {
                 let _ = file.split(&[column], 1);
-                let taken = file.take(&[column], &[batch.num_rows() - 1, 0]).map(|batch| vec![batch]);
+                let taken = file.take(&[column], &[batch.num_rows() - 1, 0]);
                 for outcome in [read(&file, &[column], None), taken] {
                     refused += usize::from(outcome.is_err());
                     outcome.iter().flatten().for_each(|batch| batch.column(0).to_data().validate_full().unwrap());

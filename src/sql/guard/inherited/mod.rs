@@ -5,6 +5,7 @@
 mod added_nulls;
 mod bags;
 mod bare_names;
+mod byte_lengths;
 mod dml;
 mod empty_constants;
 mod empty_objects;
@@ -30,6 +31,7 @@ use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerRule};
 use crate::sql::rewriting::{is_prepare, rebuilding, rewrite_exprs};
 pub(crate) use added_nulls::ForgetConstants;
 pub(crate) use bare_names::{Scope, resolve_marked};
+pub(crate) use byte_lengths::Length;
 pub(crate) use dml::{SparingDml, settle_dml};
 pub(crate) use fallbacks::Fallback;
 pub(crate) use null_keys::{PlainKeys, with_null_keys};
