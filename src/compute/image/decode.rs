@@ -7,6 +7,7 @@ use arrow::datatypes::DataType;
 
 use super::codecs;
 use super::picture::{ImageMode, Picture};
+#[cfg(feature = "sql")]
 use super::resize::{Resampler, ResizeMethod, Target};
 use crate::array::Frame;
 use crate::array::values::element::Element;
@@ -15,6 +16,7 @@ use crate::limits::check_expansion;
 use crate::{DType, ErrorKind, Result, TensorArray, TensorType};
 
 /// A JPEG is decoded smaller only while it stays this many times as large as the result, so that little changes.
+#[cfg(feature = "sql")]
 const SHRINK_MARGIN: usize = 4;
 
 words! {
