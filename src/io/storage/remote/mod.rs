@@ -21,8 +21,10 @@ use serde::{Deserialize, Serialize};
 
 use super::location::{Stores, is_s3, split_url};
 use crate::Result;
+pub(crate) use bucket::Bucket;
+#[cfg(feature = "s3")]
+pub(crate) use bucket::UPLOAD_PART_BYTES;
 use bucket::parse_key;
-pub(crate) use bucket::{Bucket, UPLOAD_PART_BYTES};
 pub(crate) use download::Download;
 
 /// A bucket, and a key or a folder in it. The key is plain text, without a slash at either end.
