@@ -18,7 +18,7 @@ use super::catalog::type_names::TensorTypes;
 use super::guard::Guard;
 use super::guard::boundary::{Enter, Leave};
 use super::guard::inherited::{
-    After, Before, Fallback, Fenced, ForgetConstants, KeepSorts, Length, PlainKeys, SparingDml,
+    After, Before, Fallback, Fenced, ForgetConstants, KeepSorts, PlainKeys, SparingDml, TextFunction,
 };
 use super::guard::parameters::ParameterTypes;
 use super::memory::{SharedMemory, bound_calls, spill_files};
@@ -160,7 +160,7 @@ fn register_function(state: &mut SessionState, spec: &'static FunctionSpec) -> R
 
 fn register_functions(state: &mut SessionState) -> Result<()> {
     functions::all().try_for_each(|spec| register_function(state, spec))?;
-    for function in Fallback::udfs().into_iter().chain(Length::udfs()) {
+    for function in Fallback::udfs().into_iter().chain(TextFunction::udfs()) {
         state.register_udf(function)?;
     }
     state.register_udtf("read_tensors", Arc::new(ReadTensors));

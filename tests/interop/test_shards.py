@@ -50,12 +50,22 @@ def test_braces_stand_for_paths_in_their_order(cli):
     assert cli.rows("FROM '{a,a}/{1*,9}.parquet'") == [(10,), (9,), (10,), (9,)]
     assert cli.rows("FROM '{b,c}/{00,}9.parquet'") == [(9,), (9,)]
     cli.refused("sql", "FROM 'a/{9..11}.parquet'", saying=["a/11.parquet"])
-    cli.refused("sql", "FROM 'a/{9,{10,009}}.parquet'", saying=["a/{9,10}.parquet"])
+    for form in "{9,{10,009}}", "{10..9}", "{9..10..1}", "{a..b}":
+        cli.refused("sql", f"FROM 'a/{form}.parquet'", saying=[form, "rising numbers", "do not nest"])
     cli.refused("sql", "FROM 'a/{0..99999999999}.parquet'", saying=["at most 100000"])
     put({"x/0.parquet": one(1), "y/0.parquet": one(2)})
     table = "CREATE EXTERNAL TABLE t (id BIGINT) STORED AS PARQUET LOCATION '{y,x}/'"
-    assert cli.rows(f"{table}; FROM t") == [(2,), (1,)]
+    assert cli.rows(f"{table}; FROM t") == cli.rows("FROM '{y,x}'") == [(2,), (1,)]
     cli.refused("sql", f"{table}; INSERT INTO t VALUES (3)", saying=["one folder"])
+
+
+def test_folders_that_braces_choose_give_their_columns(cli):
+    put({f"run=7/k={k}/j={j}/a.parquet": one(10 * k + j) for k in (1, 2, 3) for j in (4, 5)})
+    for path in "k={1,2}/j=4/a.parquet", "{k=1,k=2}/j=4", "k={1..2}/*4/*.parquet", "k=[12]/j={4..4}/a.parquet":
+        for start in "run=7", "./run=7", Path("run=7").absolute():
+            assert cli.rows(f"FROM '{start}/{path}'") == [(14, 1, 4), (24, 2, 4)]
+    assert cli.rows("FROM 'run=7/k=1/j={5,4}'") == [(15, 5), (14, 4)]
+    assert cli.rows("FROM 'run=7/k=1/j=4/{a,a}.parquet'") == [(14,), (14,)]
 
 
 def test_text_beside_binary_data_is_a_sidecar(cli):

@@ -201,6 +201,12 @@ def test_shards_on_the_hub(cli, web):
         assert cli.rows(f"SELECT key, CAST(cls AS TEXT) FROM '{shards}'", **web.variables()) == rows
 
 
+def test_remote_folders_that_braces_choose_give_their_column(cli, web):
+    web.files["main"].update({f"k={k}/a.csv": f"id\n{k}0\n".encode() for k in (1, 2)})
+    for path in "HF://datasets/me/data/k={2,1}", "hf://datasets/me/data@main/k={2,1}/a.csv", web.url("k={2,1}/a.csv"):
+        assert cli.rows(f"FROM '{path}'", **web.variables()) == [(20, 2), (10, 1)]
+
+
 def test_no_token_follows_a_redirect_or_a_link_elsewhere(cli, web):
     web.troubles = [(307, {"Location": "/datasets/me/data/resolve/main/n.csv"}, b"")]
     cli.refused("inspect", "hf://datasets/me/old/n.csv", saying=["new name"], **web.variables())

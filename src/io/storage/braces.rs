@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::location::shown;
-use crate::Result;
 use crate::limits::MAX_BRACED_PATHS;
+use crate::{Error, Result};
 
 /// None if there are no such braces, apart from those in the names that exist on the disk.
 pub(crate) fn paths_of(given: &Path) -> Result<Option<Vec<PathBuf>>> {
@@ -14,7 +14,12 @@ pub(crate) fn paths_of(given: &Path) -> Result<Option<Vec<PathBuf>>> {
     let (mut paths, mut has_choices) = (vec![start.to_string()], false);
     for piece in rest.split_inclusive('}') {
         let braced = piece.strip_suffix('}').and_then(|open| open.rsplit_once('{'));
-        let found = braced.and_then(|(before, inside)| Some((before, choices(inside)?)));
+        let found = match braced.filter(|(_, inside)| inside.contains(',') || inside.contains("..")) {
+            Some((before, inside)) => {
+                Some((before, choices(inside).filter(|_| !before.contains('{')).ok_or_else(unknown_form)?))
+            }
+            None => None,
+        };
         has_choices |= found.is_some();
         let (before, choices) = found.unwrap_or((piece, vec![String::new()]));
         let count = paths.len().saturating_mul(choices.len());
@@ -24,6 +29,19 @@ pub(crate) fn paths_of(given: &Path) -> Result<Option<Vec<PathBuf>>> {
     }
     let query = &whole[without_query.len()..];
     Ok(has_choices.then(|| paths.into_iter().map(|path| (path + query).into()).collect()))
+}
+
+/// The folders of `file` from the first in which `chosen`, one of the paths of `given`, has a choice.
+pub(crate) fn chosen_folders(given: &Path, chosen: &Path, file: &Path) -> PathBuf {
+    let shared = given.components().zip(chosen.components()).take_while(|(a, b)| a == b).count();
+    file.parent().into_iter().flat_map(Path::components).skip(shared).collect()
+}
+
+fn unknown_form() -> Error {
+    error!(
+        Io,
+        "there is no such file; braces hold a list, as in {{a,b}}, or rising numbers, as in {{0..9}}, and do not nest"
+    )
 }
 
 fn choices(inside: &str) -> Option<Vec<String>> {

@@ -3,6 +3,7 @@
 mod columns;
 pub(crate) mod key_columns;
 
+use std::cmp::max_by_key;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -76,10 +77,9 @@ fn list_all(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: &ReadOpt
         // Only a search tells whether a store has a name with braces.
         let literal = list(given);
         let is_absent = literal.as_ref().map_or_else(|error| error.kind() == ErrorKind::Io, Vec::is_empty);
-        let mut found = match attempt(shown(given), || braces::paths_of(given))?.filter(|_| is_absent) {
-            Some(paths) => {
-                paths.iter().map(|path| list(path)).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect()
-            }
+        let choices = if is_absent { attempt(shown(given), || braces::paths_of(given))? } else { None };
+        let mut found = match choices {
+            Some(paths) => list_choices(given, &paths, list)?,
             None => literal?,
         };
         if let Some((folder, typed)) = options.as_typed.as_ref().filter(|(_, typed)| typed[nth].is_relative()) {
@@ -89,6 +89,20 @@ fn list_all(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: &ReadOpt
             }
         }
         listed.append(&mut found);
+    }
+    Ok(listed)
+}
+
+/// As with a glob, the folders that braces choose may hold values of columns.
+fn list_choices(given: &Path, paths: &[PathBuf], list: impl Fn(&Path) -> Result<Vec<Listed>>) -> Result<Vec<Listed>> {
+    let mut listed = Vec::new();
+    for path in paths {
+        for found in list(path)? {
+            // A glob before the braces reaches further up.
+            let chosen = braces::chosen_folders(given, path, found.file.path());
+            let folders = max_by_key(found.folders, chosen, |folders| folders.iter().count());
+            listed.push(Listed { folders, ..found });
+        }
     }
     Ok(listed)
 }

@@ -75,6 +75,30 @@ fn the_length_of_bytes_counts_bytes() {
 }
 
 #[test]
+fn a_list_is_not_taken_for_its_printed_form() {
+    assert_refused("SELECT length([10, 20, 30])", "array_length", "3");
+    assert_refused("SELECT octet_length(s) FROM nested", "member of a struct", "8 null");
+    assert_refused("SELECT reverse([1, 2])", "array_reverse", "[2, 1]");
+}
+
+#[test]
+fn text_functions_still_take_text_nulls_and_parameters() {
+    let ours = |script: &str| answer(Session::new(2).context, script);
+    for (function, right) in [("length", "2"), ("char_length", "2"), ("octet_length", "3"), ("reverse", r#""bé""#)] {
+        for null in ["NULL", "column1", "CAST(NULL AS TEXT)"] {
+            assert_eq!(ours(&format!("SELECT {function}({null}) FROM VALUES (NULL)")).as_deref(), Ok("null"));
+        }
+        for kind in ["Utf8", "LargeUtf8", "Utf8View"] {
+            let query = format!("SELECT {function}(arrow_cast(column1, '{kind}')) FROM VALUES ('éb')");
+            assert_eq!(ours(&query).as_deref(), Ok(right));
+        }
+        assert_eq!(ours(&format!("PREPARE p AS SELECT {function}($1); EXECUTE p('éb')")).as_deref(), Ok(right));
+        assert!(!ours(&format!("SELECT {function}('a', 'b')")).unwrap_err().contains("bug"));
+    }
+    assert_eq!(ours("PREPARE p AS SELECT length($1); EXECUTE p(x'c3a9')").as_deref(), Ok("2"));
+}
+
+#[test]
 fn a_nan_is_above_every_number() {
     assert_cured("SELECT -(k * 0.0 / 0) < 0 OR k * 0.0 / 0 < 0 FROM a", "false false false");
 }
