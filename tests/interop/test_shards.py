@@ -57,6 +57,8 @@ def test_braces_stand_for_paths_in_their_order(cli):
     table = "CREATE EXTERNAL TABLE t (id BIGINT) STORED AS PARQUET LOCATION '{y,x}/'"
     assert cli.rows(f"{table}; FROM t") == cli.rows("FROM '{y,x}'") == [(2,), (1,)]
     cli.refused("sql", f"{table}; INSERT INTO t VALUES (3)", saying=["one folder"])
+    assert sorted(cli.rows("FROM shuffled('{y,x}', 1)")) == [(1,), (2,)]
+    assert cli.rows('CREATE TABLE "a{b}" AS VALUES (7); FROM "a{b}"') == [(7,)]
 
 
 def test_folders_that_braces_choose_give_their_columns(cli):

@@ -36,7 +36,7 @@ impl<T: ?Sized> Layer<T> {
 
     /// The table that a name stands for if it is a path or a URL.
     fn files(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        let is_path = has_known_extension(name.as_ref()) || name.contains(['/', '*', '{']);
+        let is_path = has_known_extension(name.as_ref()) || name.contains(['/', '*']);
         is_path
             .then(|| file_table([path_of(name)], &ReadOptions::default().with_stores(self.stores.clone())))
             .transpose()

@@ -97,10 +97,15 @@ fn source_table(session: &dyn Session, name: &str) -> Result<Arc<dyn TableProvid
             return Ok(table);
         }
     }
-    if !Path::new(name).exists() {
+    if !may_be_bare_path(name) {
         return plan_err!("there is no table, view or path named {name:?}");
     }
     file_table([name], &ReadOptions::default())
+}
+
+/// Whether text with no slash or extension to show it is a path all the same, as `train` and `{train,test}` may be.
+pub(crate) fn may_be_bare_path(text: &str) -> bool {
+    text.contains('{') || Path::new(text).exists()
 }
 
 /// DataFusion calls table functions outside of async code, on a thread that some executor is using already.

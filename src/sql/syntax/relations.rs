@@ -1,7 +1,6 @@
 //! What stands in FROM: quoted folders, and our table functions.
 
 use std::cell::Cell;
-use std::path::Path;
 
 use datafusion::common::plan_err;
 use datafusion::datasource::provider_as_source;
@@ -15,6 +14,7 @@ use super::table_calls::plan_call;
 use crate::functions;
 use crate::io::ReadOptions;
 use crate::sql::catalog::file_table::file_table;
+use crate::sql::catalog::sources::may_be_bare_path;
 use crate::sql::guard::inherited::cure_relation;
 
 thread_local! {
@@ -75,7 +75,7 @@ fn quoted(name: &ObjectName) -> Option<&str> {
 
 /// Only its quotes tell `FROM 'images'` from a table's name, and the catalog never sees them.
 fn quoted_path(name: &ObjectName, context: &dyn RelationPlannerContext) -> Result<Option<LogicalPlan>> {
-    let Some(path) = quoted(name).filter(|path| Path::new(path).exists()) else { return Ok(None) };
+    let Some(path) = quoted(name).filter(|path| may_be_bare_path(path)) else { return Ok(None) };
     let reference = context.object_name_to_table_reference(name.clone())?;
     if context.context_provider().get_table_source(reference.clone()).is_ok() {
         return Ok(None);
